@@ -1,0 +1,62 @@
+// Package call holds the nouns that every other package shares. It imports nothing of ours.
+package call
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// Door is the way by which a call reached the guard.
+type Door string
+
+// The doors.
+const (
+	DoorHook   Door = "hook"
+	DoorProxy  Door = "proxy"
+	DoorACP    Door = "acp"
+	DoorCLI    Door = "cli"
+	DoorImport Door = "import"
+)
+
+// ReadResource is the tool name under which an MCP resource read is decided and recorded.
+// Its one argument is "uri", and it counts as a read on every server.
+const ReadResource = "resources/read"
+
+// Call is one MCP tool call, before it runs.
+type Call struct {
+	Agent  string   `json:"agent"`
+	User   string   `json:"user"`
+	Groups []string `json:"groups,omitempty"`
+	// Conversation is the agent's id for it, else one made from the calling process.
+	Conversation string `json:"conversation,omitempty"`
+	// Workspaces are the folders that the agent works in. Their repository policies apply.
+	Workspaces []string `json:"workspaces,omitempty"`
+	// Readings is never empty. It has several entries when the agent's name for the call fits
+	// several servers; the strictest verdict then wins.
+	Readings []Reading `json:"readings"`
+	// Arguments is a JSON object without duplicate keys.
+	Arguments jsontext.Value `json:"arguments"`
+	// After lists what this conversation's earlier results held, until a person clears it.
+	After []Kind `json:"after,omitempty"`
+}
+
+// Reading is one server and tool that a call could be meant for.
+type Reading struct {
+	Server Server `json:"server"`
+	// Tool is the name as the agent sent it, without the server's part.
+	Tool     string   `json:"tool"`
+	Spelling Spelling `json:"spelling,omitzero"`
+	// Cut says that Tool is only the start of the name, and may be empty.
+	Cut bool `json:"cut,omitzero"`
+}
+
+// Result is what a tool answered. It is scanned and never stored.
+type Result struct {
+	// Body is any JSON value, in the shape that the door received. It is read leniently.
+	Body jsontext.Value
+	// Failed says that the tool or the protocol reported an error.
+	Failed bool
+	// Fixed says that the door cannot replace what the model reads.
+	Fixed bool
+	// Hidden says that the model can read more than Body holds.
+	Hidden bool
+	// Millis is how long the tool took, or zero when the door does not know.
+	Millis int64
+}

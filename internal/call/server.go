@@ -1,0 +1,73 @@
+package call
+
+import "github.com/go-json-experiment/json/jsontext"
+
+// Scope is the level of configuration that something comes from.
+type Scope string
+
+// The scopes.
+const (
+	ScopeUser    Scope = "user"
+	ScopeLocal   Scope = "local" // the user's own settings for one project
+	ScopeProject Scope = "project"
+	ScopeManaged Scope = "managed"
+	ScopePlugin  Scope = "plugin"
+)
+
+// Transport is how a client reaches a server.
+type Transport string
+
+// The transports.
+const (
+	Stdio Transport = "stdio"
+	HTTP  Transport = "http"
+	SSE   Transport = "sse"
+)
+
+// Definition is a server as a config file or a payload declares it, with variables expanded.
+// It holds secrets, so it is never stored or printed.
+type Definition struct {
+	Name      string
+	Transport Transport
+	Command   string
+	Args      []string
+	Env       map[string]string
+	Dir       string // where the command starts, if the definition says so
+	URL       string
+	Headers   map[string]string
+
+	Source string // the file
+	Scope  Scope
+	// Project is the folder that relative paths start from.
+	Project string
+	// Raw is the entry as written, before variables are expanded. It is nil without a file.
+	Raw jsontext.Value
+	// Shadowed says that the agent loads another definition of this name instead.
+	Shadowed bool
+	// Disabled says that the agent's own settings switch this server off.
+	Disabled bool
+	// Problem says why the entry cannot be used. With an empty Name it is about the whole file.
+	Problem string
+}
+
+// Server is a definition reduced to what runs. It holds no secrets.
+type Server struct {
+	// Name is the config key. It proves nothing.
+	Name     string `json:"name"`
+	Identity string `json:"identity"`
+	Version  string `json:"version,omitempty"`
+	// Targets are the hosts named in the arguments and the environment.
+	Targets []string `json:"targets,omitempty"`
+	// Doubts are reasons why the definition could run other code than Identity says.
+	Doubts []string `json:"doubts,omitempty"`
+	// Indexes are the URLs of package indexes, other than the public one, that the package may
+	// come from. Each one that a policy does not list is a further doubt.
+	Indexes []string `json:"indexes,omitempty"`
+	// Launch is the command line or URL, masked.
+	Launch string `json:"launch,omitempty"`
+	// Source is the file that defines the server, with the home shortened, or empty.
+	Source string `json:"source,omitempty"`
+	// Unnamed says that the agent did not say which server is meant, so it could be any. It is
+	// unknown, and a restricting rule that lists the tool applies whichever server it names.
+	Unnamed bool `json:"unnamed,omitzero"`
+}

@@ -1,0 +1,131 @@
+// Package cli is the command line of toolgate: flags in, one call, output out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/host"
+	"toolgate/internal/state"
+	"toolgate/internal/text"
+)
+
+// app is what every command shares. Its dir and view are set before a command runs.
+type app struct {
+	dir    state.Dir
+	view   *host.View
+	json   bool
+	stdin  io.Reader
+	stdout io.Writer
+	stderr io.Writer
+}
+
+// commands lists the top-level commands, one a line, in the order of the help text.
+func (a *app) commands() []*cobra.Command {
+	return []*cobra.Command{
+		// One machine.
+
+		// Policy.
+
+		// The record.
+
+		// Servers.
+
+		// Other doors.
+
+		// The gateway.
+
+		a.versionCommand(),
+	}
+}
+
+// errFindings ends a command with exit status 1 after it has printed what it found.
+var errFindings = errors.New("findings")
+
+// usageError is a wrong call, which exits with status 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// Main runs the command in os.Args and returns the exit status.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	cmd, err := a.root().ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errFindings):
+		return 1
+	}
+	for line := range strings.Lines("toolgate: " + err.Error()) {
+		fmt.Fprintln(a.stderr, text.Line(strings.TrimRight(line, "\r\n")))
+	}
+	// Until a command has started, an error can only be cobra's refusal of the call.
+	if a.view == nil || errors.As(err, new(usageError)) {
+		fmt.Fprintf(a.stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
+		return 2
+	}
+	return 1
+}
+
+func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := group("toolgate", "See every MCP call that coding agents make, and enforce one policy on them", a.commands()...)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	dir := root.PersistentFlags().String("dir", "", "toolgate's own folder (default ~/.toolgate)")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print one JSON object a line")
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups()); err != nil {
+			return err
+		}
+		return a.locate(*dir)
+	}
+	return root
+}
+
+func (a *app) locate(dir string) error {
+	home, err := os.UserHomeDir()
+	if err != nil && dir == "" {
+		return fmt.Errorf("%w: set it, or pass --dir", err)
+	}
+	if dir == "" {
+		dir = string(state.Default(home))
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return err
+	}
+	workspace, _ := os.Getwd() // a removed folder is no workspace
+	a.dir, a.view = state.Dir(dir), host.Local(home, workspace)
+	return nil
+}
+
+// group returns a command that only holds others.
+func group(name, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return usagef("unknown command %q: did you mean %q?", args[0], near[0])
+			}
+			return usagef("unknown command %q", args[0])
+		},
+	}
+	cmd.AddCommand(commands...)
+	return cmd
+}

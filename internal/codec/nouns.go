@@ -1,0 +1,153 @@
+package codec
+
+import "toolgate/internal/call"
+
+// The order of the fields below is the spool's format. Add a new field at the end of its Struct.
+
+// Event codes an event.
+func Event(c *Coder, v *call.Event) {
+	Struct(c, func() {
+		String(c, &v.ID)
+		Time(c, &v.Time)
+		Optional(c, &v.Decision, decision)
+		Optional(c, &v.Outcome, outcome)
+		Optional(c, &v.Hold, Hold)
+		Optional(c, &v.Notice, notice)
+	})
+}
+
+func decision(c *Coder, v *call.Decision) {
+	Struct(c, func() {
+		toolCall(c, &v.Call)
+		String(c, &v.Door)
+		String(c, &v.Claim)
+		Strings(c, &v.Masked)
+		verdict(c, &v.Verdict)
+		String(c, &v.Answer)
+		Bool(c, &v.Write)
+		String(c, &v.Hold)
+		Slice(c, &v.Findings, finding)
+	})
+}
+
+func toolCall(c *Coder, v *call.Call) {
+	Struct(c, func() {
+		String(c, &v.Agent)
+		String(c, &v.User)
+		Strings(c, &v.Groups)
+		String(c, &v.Conversation)
+		Strings(c, &v.Workspaces)
+		Slice(c, &v.Readings, Reading)
+		Bytes(c, &v.Arguments)
+		Strings(c, &v.After)
+	})
+}
+
+// Reading codes a server and a tool.
+func Reading(c *Coder, v *call.Reading) {
+	Struct(c, func() {
+		Server(c, &v.Server)
+		String(c, &v.Tool)
+		String(c, &v.Spelling)
+		Bool(c, &v.Cut)
+	})
+}
+
+// Server codes an identified server.
+func Server(c *Coder, v *call.Server) {
+	Struct(c, func() {
+		String(c, &v.Name)
+		String(c, &v.Identity)
+		String(c, &v.Version)
+		Strings(c, &v.Targets)
+		Strings(c, &v.Doubts)
+		Strings(c, &v.Indexes)
+		String(c, &v.Launch)
+		String(c, &v.Source)
+		Bool(c, &v.Unnamed)
+	})
+}
+
+func verdict(c *Coder, v *call.Verdict) {
+	Struct(c, func() {
+		Int(c, &v.Action)
+		Int(c, &v.Applied)
+		Bool(c, &v.Enforcing)
+		Int(c, &v.Reading)
+		Slice(c, &v.Reasons, reason)
+	})
+}
+
+func reason(c *Coder, v *call.Reason) {
+	Struct(c, func() {
+		String(c, &v.Rule)
+		Int(c, &v.Action)
+		Bool(c, &v.Enforced)
+		String(c, &v.File)
+		Int(c, &v.Line)
+		Bool(c, &v.Repository)
+		Bool(c, &v.After)
+		String(c, &v.Detail)
+		String(c, &v.UserMessage)
+		String(c, &v.AgentMessage)
+	})
+}
+
+func finding(c *Coder, v *call.Finding) {
+	Struct(c, func() {
+		String(c, &v.Kind)
+		String(c, &v.Type)
+		Int(c, &v.Start)
+		Int(c, &v.End)
+		String(c, &v.Fingerprint)
+		String(c, &v.In)
+		Int(c, &v.Handling)
+	})
+}
+
+func outcome(c *Coder, v *call.Outcome) {
+	Struct(c, func() {
+		String(c, &v.Call)
+		String(c, &v.Ending)
+		Int(c, &v.Bytes)
+		Int(c, &v.Millis)
+		Slice(c, &v.Findings, finding)
+		Int(c, &v.Applied)
+		Bool(c, &v.Cleared)
+	})
+}
+
+// Hold codes a hold.
+func Hold(c *Coder, v *call.Hold) {
+	Struct(c, func() {
+		String(c, &v.ID)
+		String(c, &v.Status)
+		Int(c, &v.Action)
+		Time(c, &v.Time)
+		Time(c, &v.Expires)
+		String(c, &v.Key)
+		String(c, &v.Call)
+		String(c, &v.User)
+		String(c, &v.Agent)
+		String(c, &v.Conversation)
+		String(c, &v.Server)
+		String(c, &v.Identity)
+		String(c, &v.Tool)
+		Bytes(c, &v.Arguments)
+		String(c, &v.Why)
+		String(c, &v.By)
+		Bool(c, &v.Cover.Conversation)
+		Int(c, &v.Cover.Seconds)
+		Bool(c, &v.Cover.Server)
+	})
+}
+
+func notice(c *Coder, v *call.Notice) {
+	Struct(c, func() {
+		String(c, &v.Type)
+		String(c, &v.Identity)
+		String(c, &v.Tool)
+		Int(c, &v.Count)
+		String(c, &v.Text)
+	})
+}

@@ -1,0 +1,48 @@
+// Package text turns people's files into UTF-8, and untrusted strings into safe ones.
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decoder converts text to UTF-8 by its byte-order mark, which it drops. Unmarked text is kept.
+func Decoder() transform.Transformer { return xunicode.BOMOverride(transform.Nop) }
+
+// Decode applies Decoder to data. It may return data itself.
+func Decode(data []byte) ([]byte, error) {
+	if len(data) == 0 || data[0] < utf8.RuneSelf {
+		return data, nil // no mark starts with ASCII, and the hook should not copy a large payload
+	}
+	decoded, _, err := transform.Bytes(Decoder(), data)
+	return decoded, err
+}
+
+// Line makes s safe to show on one line: control, direction and invisible characters become escapes.
+func Line(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsPrint(r) {
+			b.WriteRune(r)
+		} else {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return b.String()
+}
+
+// Cut shortens s to at most limit bytes and an ellipsis, between two characters.
+func Cut(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	for limit > 0 && !utf8.RuneStart(s[limit]) {
+		limit--
+	}
+	return s[:limit] + "…"
+}
