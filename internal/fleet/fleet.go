@@ -1,0 +1,130 @@
+// Package fleet holds what a gateway and its laptops and administrators say to each other.
+package fleet
+
+import (
+	"crypto/ed25519"
+	"time"
+
+	"toolgate/internal/call"
+)
+
+// Protocol versions what a laptop says to a gateway. It rises when an older gateway would misread
+// a request. A gateway serves its own version and all older ones, so it is upgraded first.
+const Protocol = 1
+
+// ProtocolHeader carries Protocol in every request and every answer. An answer without it came
+// from something else on the way, such as a captive portal.
+const ProtocolHeader = "Toolgate-Protocol"
+
+// The limits of one upload. A laptop splits its spool to stay under them.
+const (
+	MaxBatchEvents = 5000
+	// MaxBatchBytes applies both before and after decompression.
+	MaxBatchBytes = 8 << 20
+)
+
+// Receipt acknowledges an upload. The events that it does not refuse are on durable storage.
+type Receipt struct {
+	// Received counts the lines that were read, refused ones included.
+	Received int `json:"received"`
+	// Refused counts the lines that are not valid events. Sending them again would not help.
+	Refused int `json:"refused"`
+}
+
+// Application asks for a new device.
+type Application struct {
+	Host    string `json:"host" minLength:"1" maxLength:"255"`
+	Account string `json:"account" minLength:"1" maxLength:"255" doc:"The OS account."`
+	OS      string `json:"os" maxLength:"32"`
+	User    string `json:"user,omitempty" maxLength:"255" doc:"The person. Default: the token's user, else the roster's owner of the account, else the account."`
+	// Managed asks for a machine token too, with which the machine's other accounts enrol.
+	Managed bool `json:"managed,omitzero"`
+	// Owner is the one account on a managed machine that is User. Without it, all are.
+	Owner string `json:"owner,omitempty" maxLength:"255"`
+}
+
+// Admission answers an Application.
+type Admission struct {
+	Device     string `json:"device"`
+	Credential string `json:"credential"`
+	// Key checks the gateway's bundles.
+	Key ed25519.PublicKey `json:"key"`
+	// MachineToken enrols further accounts of this machine, and cannot choose whom they are bound to.
+	MachineToken string `json:"machine_token,omitempty"`
+}
+
+// Report is a laptop's account of itself.
+type Report struct {
+	Version string `json:"version" maxLength:"100"`
+	// Policy is the version of the fleet's policy that is in force.
+	Policy int64 `json:"policy"`
+	// Servers are all that are configured, whether or not they were ever called.
+	Servers []Configured `json:"servers" maxItems:"2000"`
+	Hooks   []Hook       `json:"hooks" maxItems:"50"`
+	// Problems are doctor's findings about the machine as a whole.
+	Problems []string `json:"problems" maxItems:"200"`
+}
+
+// Configured is a server in one agent's config.
+type Configured struct {
+	Agent  string      `json:"agent"`
+	Server call.Server `json:"server"`
+}
+
+// Hook is the state of the hook in one agent that is present on a laptop.
+type Hook struct {
+	Agent string `json:"agent"`
+	// Levels are where it is installed. An unhooked agent has none.
+	Levels []call.Scope `json:"levels"`
+	// Problems say why an installed hook does not protect.
+	Problems []string `json:"problems"`
+}
+
+// Working reports whether the hook is installed and nothing stops it.
+func (h Hook) Working() bool { return len(h.Levels) > 0 && len(h.Problems) == 0 }
+
+// Device is one OS account on one machine.
+type Device struct {
+	ID       string    `json:"id"`
+	User     string    `json:"user"`
+	Host     string    `json:"host"`
+	Account  string    `json:"account"`
+	OS       string    `json:"os"`
+	Enrolled time.Time `json:"enrolled"`
+	// Seen is the time of the last report.
+	Seen    time.Time `json:"seen,omitzero"`
+	Revoked time.Time `json:"revoked,omitzero"`
+	// Machine is the device whose managed enrolment admitted this one, if any.
+	Machine string `json:"machine,omitempty"`
+	Report  Report `json:"report"`
+}
+
+// Person is an entry in the roster.
+type Person struct {
+	User string `json:"user" minLength:"1" maxLength:"255"`
+	Name string `json:"name,omitempty"`
+	// Account is the person's OS account name, where it differs from User.
+	Account string   `json:"account,omitempty"`
+	Groups  []string `json:"groups"`
+	// Devices counts the person's devices that are not revoked. An import ignores it.
+	Devices int `json:"devices" required:"false"`
+}
+
+// PolicyVersion is one published policy.
+type PolicyVersion struct {
+	Version int64     `json:"version"`
+	Time    time.Time `json:"time"`
+	Author  string    `json:"author"`
+	Note    string    `json:"note,omitempty"`
+	Source  string    `json:"source"`
+	// Diff is the unified difference from the version before.
+	Diff string `json:"diff"`
+}
+
+// Draft is a policy to publish.
+type Draft struct {
+	Source string `json:"source"`
+	Note   string `json:"note,omitempty" maxLength:"500"`
+	// Base is the version that the editor started from. The draft is refused if another came since.
+	Base int64 `json:"base" doc:"The version that was edited. If it is no longer the newest, the answer is 409."`
+}
