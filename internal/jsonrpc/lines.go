@@ -1,0 +1,89 @@
+package jsonrpc
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// MaxMessage is the usual limit on the size of one message, in bytes.
+const MaxMessage = 64 << 20
+
+// ErrTooLarge marks a message above the limit.
+var ErrTooLarge = errors.New("message too large")
+
+// TooLarge returns ErrTooLarge with the limit spelled out.
+func TooLarge(limit int) error { return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit) }
+
+// Reader reads one message a line. It has no queue: a caller that is busy slows the peer down.
+type Reader struct {
+	in    *bufio.Reader
+	limit int
+	// skipping says that the rest of a line that was too large is still to come.
+	skipping bool
+}
+
+// NewReader returns a Reader of lines of at most limit bytes.
+func NewReader(r io.Reader, limit int) *Reader {
+	return &Reader{in: bufio.NewReaderSize(r, 64<<10), limit: limit}
+}
+
+// Read returns the next line that is not blank, which the caller may keep, or io.EOF. It returns
+// ErrTooLarge as soon as a line passes the limit; the next Read goes on after that line.
+func (r *Reader) Read() ([]byte, error) {
+	var line []byte
+	for {
+		part, err := r.in.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull)
+		switch {
+		case r.skipping:
+			r.skipping = more
+		case len(line)+len(bytes.TrimRight(part, "\r\n")) > r.limit:
+			r.skipping = more
+			return nil, TooLarge(r.limit)
+		default:
+			line = append(line, part...)
+		}
+		if more {
+			continue
+		}
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+			return line, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// Writer writes one message a line. It is safe for concurrent use, and blocks while the peer does not read.
+type Writer struct {
+	mu  sync.Mutex
+	out *bufio.Writer
+}
+
+// NewWriter returns a Writer to w.
+func NewWriter(w io.Writer) *Writer { return &Writer{out: bufio.NewWriterSize(w, 64<<10)} }
+
+// Write sends one message, which must be JSON.
+func (w *Writer) Write(message []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, _ = w.out.Write(OneLine(message)) // Flush repeats the error
+	_ = w.out.WriteByte('\n')
+	return w.out.Flush()
+}
+
+// OneLine returns JSON with spaces for its line breaks. A peer would take what follows a break, even
+// a lone carriage return, for a message of its own.
+func OneLine(message []byte) []byte {
+	for _, lineBreak := range []byte{'\n', '\r'} {
+		if bytes.IndexByte(message, lineBreak) >= 0 {
+			message = bytes.ReplaceAll(message, []byte{lineBreak}, []byte{' '})
+		}
+	}
+	return message
+}
