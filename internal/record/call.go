@@ -1,0 +1,245 @@
+// Package record holds what the service says about recorded calls, as it is on the wire and in
+// --json output, and the export formats.
+package record
+
+import (
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/call"
+)
+
+// Status is what became of a call.
+type Status string
+
+// The statuses. A call that toolgate let through is allowed, asked or approved until its result is seen.
+const (
+	Allowed  = Status(call.Passed)
+	Asked    = Status(call.Asked)
+	Approved = Status(call.Approved)
+	Held     = Status(call.Held)
+	Denied   = Status(call.Denied)
+	Ran      = Status(call.Ran)
+	Failed   = Status(call.Failed)
+	Declined = Status(call.Declined)
+	// WouldAsk, WouldHold and WouldDeny are calls that only the observe mode let through. Their
+	// Ending tells whether they ran.
+	WouldAsk  Status = "would-have-asked"
+	WouldHold Status = "would-have-held"
+	WouldDeny Status = "would-have-denied"
+)
+
+// Statuses lists every status.
+func Statuses() []Status {
+	return []Status{Allowed, Asked, Approved, Ran, Failed, Declined, Held, Denied, WouldAsk, WouldHold, WouldDeny}
+}
+
+// Call is a decision together with its outcomes.
+type Call struct {
+	ID        string         `json:"id"`
+	Time      time.Time      `json:"time"`
+	User      string         `json:"user"`
+	Agent     string         `json:"agent"`
+	Server    string         `json:"server"`
+	Identity  string         `json:"identity"`
+	Tool      string         `json:"tool"`
+	Arguments jsontext.Value `json:"arguments"`
+	// Verdict is what the policy says, and Enforced whether that took effect.
+	Verdict  call.Action    `json:"verdict"`
+	Enforced bool           `json:"enforced"`
+	Findings []call.Finding `json:"findings"`
+	Status   Status         `json:"status"`
+
+	// Answer is what the agent was told. Ending is empty until a result is seen.
+	Answer  call.Answer   `json:"answer"`
+	Ending  call.Ending   `json:"ending,omitempty"`
+	Reasons []call.Reason `json:"reasons,omitempty"`
+	Bytes   int64         `json:"bytes,omitzero"`
+	Millis  int64         `json:"millis,omitzero"`
+	// Applied is what was done to the result.
+	Applied call.Handling `json:"applied,omitzero"`
+	Write   bool          `json:"write,omitzero"`
+	Hold    string        `json:"hold,omitempty"`
+	Masked  []string      `json:"masked,omitempty"`
+
+	Version string   `json:"version,omitempty"`
+	Targets []string `json:"targets,omitempty"`
+	Doubts  []string `json:"doubts,omitempty"`
+	Launch  string   `json:"launch,omitempty"`
+	Source  string   `json:"source,omitempty"`
+
+	Conversation string    `json:"conversation,omitempty"`
+	Workspaces   []string  `json:"workspaces,omitempty"`
+	Door         call.Door `json:"door"`
+	Claim        string    `json:"claim,omitempty"`
+	Device       string    `json:"device,omitempty"`
+	// Seq is the decision's number in the trail.
+	Seq int64 `json:"seq"`
+}
+
+// NewCall returns the call that a decision event begins.
+func NewCall(e *call.Event, device string, seq int64) Call {
+	d := e.Decision
+	r := d.Reading()
+	c := Call{
+		ID: e.ID, Time: e.Time, User: d.Call.User, Agent: d.Call.Agent,
+		Server: r.Server.Name, Identity: r.Server.Identity, Tool: r.Tool, Arguments: d.Call.Arguments,
+		Verdict: d.Verdict.Action, Enforced: d.Verdict.Enforced(), Findings: slices.Clip(d.Findings),
+		Status: Status(d.Answer), Answer: d.Answer, Reasons: d.Verdict.Reasons, Write: d.Write, Hold: d.Hold, Masked: d.Masked,
+		Version: r.Server.Version, Targets: r.Server.Targets, Doubts: r.Server.Doubts, Launch: r.Server.Launch, Source: r.Server.Source,
+		Conversation: d.Call.Conversation, Workspaces: d.Call.Workspaces, Door: d.Door, Claim: d.Claim, Device: device, Seq: seq,
+	}
+	if c.observed() {
+		c.Status = [...]Status{call.Ask: WouldAsk, call.Review: WouldHold, call.Deny: WouldDeny}[min(c.Verdict, call.Deny)]
+	}
+	return c
+}
+
+func (c *Call) observed() bool {
+	return c.Verdict != call.Allow && !c.Enforced && !c.Answer.Blocks()
+}
+
+// Add folds an outcome into the call. The order of outcomes does not matter.
+func (c *Call) Add(o *call.Outcome) {
+	// A door that saw a failure knows more than one that only saw an answer.
+	endings := []call.Ending{call.Declined, call.Ran, call.Failed}
+	if slices.Index(endings, o.Ending) > slices.Index(endings, c.Ending) {
+		c.Ending = o.Ending
+	}
+	c.Bytes, c.Millis, c.Applied = max(c.Bytes, o.Bytes), max(c.Millis, o.Millis), max(c.Applied, o.Applied)
+	if len(o.Findings) > 0 {
+		c.Findings = union(c.Findings, o.Findings)
+	}
+	// An agent reports toolgate's own refusal as a failure. Only a result shows that it ignored one.
+	if !c.observed() && (!c.Answer.Blocks() || c.Ending == call.Ran) {
+		c.Status = Status(c.Ending)
+	} else if c.Answer.Blocks() {
+		c.Status = Status(c.Answer)
+	}
+}
+
+// union adds to have the findings of more that it lacks. Two doors see one result in different
+// wrappings, so offsets are not compared.
+func union(have, more []call.Finding) []call.Finding {
+	value := func(f call.Finding) call.Finding {
+		f.Start, f.End = 0, 0
+		return f
+	}
+	spare := map[call.Finding]int{}
+	for _, f := range have {
+		spare[value(f)]++
+	}
+	have = slices.Clip(have)
+	for _, f := range more {
+		if spare[value(f)]--; spare[value(f)] < 0 {
+			have = append(have, f)
+		}
+	}
+	return have
+}
+
+// Kinds returns the kinds of the call's findings, sorted.
+func (c *Call) Kinds() []call.Kind {
+	var kinds []call.Kind
+	for _, f := range c.Findings {
+		kinds = append(kinds, f.Kind)
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
+}
+
+// AnyFinding is the Filter.Finding that selects calls with a finding of any kind.
+const AnyFinding = "any"
+
+// Filter selects calls. An empty field selects all.
+type Filter struct {
+	// ID is a call's id.
+	ID    string `json:"id,omitempty"`
+	User  string `json:"user,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Server is a name or an identity.
+	Server string `json:"server,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	// Verdict is an action's name.
+	Verdict string `json:"verdict,omitempty"`
+	// Violations selects the calls whose verdict is not allow.
+	Violations bool   `json:"violations,omitzero"`
+	Status     Status `json:"status,omitempty"`
+	// Finding is a kind, or AnyFinding.
+	Finding      string `json:"finding,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+	// Device is fast only together with User.
+	Device string `json:"device,omitempty"`
+	// Search is a part of the server's name or identity or of the tool's name, in any letter case.
+	Search string `json:"search,omitempty"`
+	// Contains is a part of the arguments, in any letter case. No index serves it.
+	Contains string `json:"contains,omitempty"`
+	// Since is included, and Until is not.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// MaxPage is the most that one page holds.
+const MaxPage = 1000
+
+// Order is the order of a listing of calls.
+type Order string
+
+// The orders.
+const (
+	NewestFirst Order = ""
+	OldestFirst Order = "oldest"
+	// Arrival is the order in which calls were recorded. It is for following the log: Cursor is a
+	// Page.Live, and the next page starts at this page's Live.
+	Arrival Order = "arrival"
+)
+
+// Query asks for one page of calls.
+type Query struct {
+	Filter
+	Order Order `json:"order,omitempty"`
+	// Cursor is the Next of the page before.
+	Cursor string `json:"cursor,omitempty"`
+	// Limit is at most MaxPage, which is also the default.
+	Limit int `json:"limit,omitzero"`
+}
+
+// Page is a part of a listing. It may be short, or even empty, and still have a Next.
+type Page struct {
+	Calls []Call `json:"calls"`
+	// Next is empty on the last page.
+	Next string `json:"next,omitempty"`
+	// Live is the cursor, in the order of Arrival, of what is recorded after this page was read.
+	Live string `json:"live"`
+}
+
+// Receipt answers a batch of events. Each was stored, was there already, or will never be accepted.
+type Receipt struct {
+	Stored     int         `json:"stored"`
+	Duplicates int         `json:"duplicates"`
+	Rejected   []Rejection `json:"rejected,omitempty"`
+}
+
+// Rejection says why an event of a batch was not stored.
+type Rejection struct {
+	Index  int    `json:"index"`
+	Reason string `json:"reason"`
+}
+
+// Approval is a hold as the record knows it.
+type Approval struct {
+	call.Hold
+	Device string `json:"device,omitempty"`
+}
+
+// Settlement is a person's decision on a hold.
+type Settlement struct {
+	ID string `json:"id"`
+	// Device is needed only when two devices have a hold with this id.
+	Device string `json:"device,omitempty"`
+	// Status is approved or rejected.
+	Status call.HoldStatus `json:"status"`
+	Cover  call.Cover      `json:"cover,omitzero"`
+}

@@ -1,0 +1,42 @@
+package record
+
+import (
+	"time"
+
+	"toolgate/internal/call"
+)
+
+// Server is one identity in the inventory.
+type Server struct {
+	Identity string   `json:"identity"`
+	Names    []string `json:"names"`
+	Calls    int64    `json:"calls"`
+	// Users have called the server or have it configured.
+	Users    []string `json:"users"`
+	Agents   []string `json:"agents"`
+	Versions []string `json:"versions"`
+	Targets  []string `json:"targets"`
+	// Doubts are the reasons why some of its definitions could run other code.
+	Doubts []string `json:"doubts"`
+	// FirstSeen is its first call or report. LastCall is zero for a server that was never called.
+	FirstSeen time.Time `json:"first_seen"`
+	LastCall  time.Time `json:"last_call,omitzero"`
+	// Variants are the definitions that differ in version, targets or doubts, most called first.
+	Variants []Variant `json:"variants"`
+}
+
+// Variant is one way in which a server is defined.
+type Variant struct {
+	Version string   `json:"version,omitempty"`
+	Targets []string `json:"targets,omitempty"`
+	Doubts  []string `json:"doubts,omitempty"`
+	Indexes []string `json:"indexes,omitempty"`
+	Calls   int64    `json:"calls"`
+	Users   []string `json:"users"`
+}
+
+// Configured is a server in an agent's configuration, whether or not it was ever called.
+type Configured struct {
+	Agent  string      `json:"agent"`
+	Server call.Server `json:"server"`
+}

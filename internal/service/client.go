@@ -1,0 +1,27 @@
+package service
+
+import (
+	"context"
+	"io"
+
+	"toolgate/internal/call"
+	"toolgate/internal/record"
+)
+
+// Record is the record as the command line uses it: a Session on one machine, or a gateway's client.
+type Record interface {
+	// Calls returns one page of calls.
+	Calls(ctx context.Context, q record.Query) (record.Page, error)
+	// Acts returns up to record.MaxPage administrative acts after the one numbered after.
+	Acts(ctx context.Context, after int64) ([]record.Act, error)
+	// Export writes calls as "jsonl", closed by a signed checkpoint, or as "csv".
+	Export(ctx context.Context, f record.Filter, format string, w io.Writer) error
+	// Verify checks the trail, and that it still holds all that an earlier checkpoint, if any, covered.
+	Verify(ctx context.Context, earlier *record.Checkpoint) (record.Verification, error)
+	// Inventory returns every server, most called first.
+	Inventory(ctx context.Context) ([]record.Server, error)
+	// Approvals returns the newest holds with a status, or with any if it is empty, oldest first.
+	Approvals(ctx context.Context, status call.HoldStatus) ([]record.Approval, error)
+	// Settle approves or rejects a pending hold.
+	Settle(ctx context.Context, s record.Settlement) (record.Approval, error)
+}

@@ -1,0 +1,99 @@
+// Package service is what toolgate does with the record and the fleet, for a known caller. The
+// command line calls it in-process on one machine, and the gateway puts it behind HTTP.
+package service
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"toolgate/internal/store"
+)
+
+// Every error that is the caller's own doing wraps one of these.
+var (
+	ErrInvalid   = errors.New("invalid request")
+	ErrForbidden = errors.New("not allowed")
+	ErrNotFound  = store.ErrNotFound
+	ErrConflict  = errors.New("conflict")
+)
+
+// refusal is an error of one of the kinds above, with words of its own.
+type refusal struct {
+	kind error
+	text string
+}
+
+func (r refusal) Error() string { return r.text }
+func (r refusal) Unwrap() error { return r.kind }
+
+func refuse(kind error, format string, args ...any) error {
+	return refusal{kind, fmt.Sprintf(format, args...)}
+}
+
+// Role is what a caller may do.
+type Role string
+
+// The roles.
+const (
+	Admin    Role = "admin"
+	Approver Role = "approver"
+	Viewer   Role = "viewer"
+	// Device is an enrolled laptop. It writes and reads only its own record.
+	Device Role = "device"
+	// Enroll may only enrol a device.
+	Enroll Role = "enroll"
+)
+
+// Caller is who asks. Whoever makes one has checked the credential.
+type Caller struct {
+	User string
+	Role Role
+	// Device is the device's id when Role is Device.
+	Device string
+}
+
+// Options are the settings of a gateway. The zero value suits one machine.
+type Options struct {
+	// URL is where people reach the gateway. Alerts link to it.
+	URL string
+	// Retention is how long records are kept. Zero keeps them for ever.
+	Retention time.Duration
+	// OTLP is the URL of an OTLP/HTTP logs endpoint that the trail is streamed to.
+	OTLP string
+	// Log takes the failures of background work. Nil means slog's default.
+	Log *slog.Logger
+}
+
+// Service holds no state but its store, so any number of replicas can run.
+type Service struct {
+	store   *store.Store
+	options Options
+}
+
+// New returns the service on a store.
+func New(st *store.Store, options Options) *Service {
+	if options.Log == nil {
+		options.Log = slog.Default()
+	}
+	return &Service{store: st, options: options}
+}
+
+// Session is the service for one caller. Each of its methods first checks the caller's role.
+type Session struct {
+	*Service
+	Caller Caller
+}
+
+// As returns the service for a caller.
+func (s *Service) As(caller Caller) Session { return Session{s, caller} }
+
+// need refuses a caller who has none of the roles.
+func (s Session) need(roles ...Role) error {
+	if !slices.Contains(roles, s.Caller.Role) || (s.Caller.Role == Device) != (s.Caller.Device != "") {
+		return refuse(ErrForbidden, "the role %q may not do this: use a token with the role %s", s.Caller.Role, roles[0])
+	}
+	return nil
+}

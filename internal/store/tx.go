@@ -1,0 +1,143 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"time"
+
+	"toolgate/internal/record"
+)
+
+// querier is a database or a transaction.
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
+}
+
+// tx is a transaction that changes the store. Only one runs at a time, across all processes.
+type tx struct {
+	*sql.Tx
+	store *Store
+	conn  *sql.Conn
+	// head is the trail's end as this transaction leaves it. It is nil until the trail is touched.
+	head *record.Checkpoint
+}
+
+// write runs change in a transaction, and returns once that is durable.
+func (s *Store) write(ctx context.Context, change func(*tx) error) error {
+	conn, err := s.writer.Conn(ctx)
+	if err != nil {
+		return s.explain(err)
+	}
+	defer conn.Close()
+	t := &tx{store: s, conn: conn}
+	if t.Tx, err = conn.BeginTx(ctx, nil); err != nil {
+		return s.explain(err)
+	}
+	defer t.Rollback() //nolint:errcheck // it does nothing after Commit, and the first error is the one to report
+	if err = t.lock(ctx); err == nil {
+		err = change(t)
+	}
+	if err == nil {
+		err = t.seal(ctx)
+	}
+	if err == nil {
+		err = t.Commit()
+	}
+	if err == nil && t.head != nil {
+		s.commits.notify()
+	}
+	return s.explain(err)
+}
+
+// read runs look on one unchanging view of the store.
+func (s *Store) read(ctx context.Context, look func(querier) error) error {
+	t, err := s.db.BeginTx(ctx, &sql.TxOptions{ReadOnly: true, Isolation: sql.LevelRepeatableRead})
+	if err != nil {
+		return s.explain(err)
+	}
+	defer t.Rollback() //nolint:errcheck // it changed nothing
+	return s.explain(look(t))
+}
+
+// selectAll returns a query's rows. fields says where each column of a row goes.
+func selectAll[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+	rows, err := q.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		all = append(all, *new(T))
+		if err := rows.Scan(fields(&all[len(all)-1])...); err != nil {
+			return nil, err
+		}
+	}
+	return all, rows.Err()
+}
+
+// selectOne is selectAll for the first row. Without one it returns ErrNotFound.
+func selectOne[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) (T, error) {
+	var row T
+	err := q.QueryRowContext(ctx, query, args...).Scan(fields(&row)...)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return row, err
+}
+
+// column is the fields function of a query with one column.
+func column[T any](v *T) []any { return []any{v} }
+
+// micros returns t as it is stored. The zero time is 0.
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}
+
+// instant scans a stored time: use (*instant)(&t) as a field. NULL and 0 are the zero time.
+type instant time.Time
+
+func (i *instant) Scan(value any) error {
+	var n sql.NullInt64
+	if err := n.Scan(value); err != nil {
+		return err
+	}
+	if *i = (instant{}); n.Int64 != 0 {
+		*i = instant(time.UnixMicro(n.Int64).UTC())
+	}
+	return nil
+}
+
+// broadcast wakes everyone who waits.
+type broadcast struct {
+	mu   sync.Mutex
+	next chan struct{}
+}
+
+func (b *broadcast) wait() <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next == nil {
+		b.next = make(chan struct{})
+	}
+	return b.next
+}
+
+func (b *broadcast) notify() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.next != nil {
+		close(b.next)
+		b.next = nil
+	}
+}
+
+// Changed returns a channel that is closed when this process next adds to the trail. What other
+// processes add is seen only by looking again.
+func (s *Store) Changed() <-chan struct{} { return s.commits.wait() }
