@@ -1,6 +1,9 @@
 package call
 
-import "strings"
+import (
+	"strings"
+	"unicode"
+)
 
 // Spelling is the lossy way in which an agent writes server and tool names.
 type Spelling string
@@ -30,3 +33,6 @@ func (s Spelling) Rune(r rune) rune {
 
 // Encode returns name as it is written in this spelling.
 func (s Spelling) Encode(name string) string { return strings.Map(s.Rune, name) }
+
+// Fold returns r as it is written in this spelling, without its letter case.
+func (s Spelling) Fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(s.Rune(r))) }

@@ -74,11 +74,12 @@ func verdict(c *Coder, v *call.Verdict) {
 		Int(c, &v.Applied)
 		Bool(c, &v.Enforcing)
 		Int(c, &v.Reading)
-		Slice(c, &v.Reasons, reason)
+		Slice(c, &v.Reasons, Reason)
 	})
 }
 
-func reason(c *Coder, v *call.Reason) {
+// Reason codes one reason of a verdict.
+func Reason(c *Coder, v *call.Reason) {
 	Struct(c, func() {
 		String(c, &v.Rule)
 		Int(c, &v.Action)

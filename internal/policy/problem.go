@@ -1,0 +1,91 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Problem is a mistake in a file. Its message and suggestion can quote the file.
+type Problem struct {
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Warning says that the file can be used all the same.
+	Warning    bool   `json:"warning"`
+	Message    string `json:"message"`
+	Suggestion string `json:"suggestion,omitempty"`
+}
+
+func (p Problem) String() string {
+	s := fmt.Sprintf("%s:%d: ", p.File, p.Line)
+	if p.Warning {
+		s += "warning: "
+	}
+	if s += p.Message; p.Suggestion != "" {
+		s += ": " + p.Suggestion
+	}
+	return s
+}
+
+// Problems are in the order of their lines.
+type Problems []Problem
+
+// Errors returns the problems that are not warnings.
+func (ps Problems) Errors() Problems {
+	return slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool { return p.Warning })
+}
+
+// Err returns the problems that are not warnings, one a line, or nil.
+func (ps Problems) Err() error {
+	var errs []error
+	for _, p := range ps.Errors() {
+		errs = append(errs, errors.New(p.String()))
+	}
+	return errors.Join(errs...)
+}
+
+// suggest names the choice that was probably meant, or else all of a few.
+func suggest(got string, choices []string) string {
+	if near := nearest(got, choices); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	if len(choices) > 16 {
+		return "use one of " + strings.Join(choices[:16], ", ") + " and so on"
+	}
+	return "use one of " + strings.Join(choices, ", ")
+}
+
+// nearest returns the choice that got is a slip for, or "".
+func nearest(got string, choices []string) string {
+	const longest = 64
+	best, least := "", min(2, len(got)/2)+1
+	for _, choice := range choices {
+		if len(got) > longest || len(choice) > longest {
+			continue
+		}
+		if d := distance(strings.ToLower(got), strings.ToLower(choice)); d < least {
+			best, least = choice, d
+		}
+	}
+	return best
+}
+
+// distance counts the bytes to insert, delete or replace to turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,106 @@
+package policy
+
+import (
+	"slices"
+
+	"toolgate/internal/call"
+	"toolgate/internal/policy/when"
+)
+
+// UsesAfter reports whether any rule depends on what a conversation has read.
+func (s Set) UsesAfter() bool {
+	for _, p := range s {
+		for i := range p.Rules {
+			if only := p.Rules[i].Only; only != nil && only.After != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// CursorPrompts reports whether an ask is left to Cursor's prompt. Only the machine's policies can
+// say so, and any policy can refuse.
+func (s Set) CursorPrompts() bool {
+	return s.hasMachine() && !slices.ContainsFunc(s, func(p *Policy) bool { return p.CursorAsk == CursorHold })
+}
+
+func (s Set) hasMachine() bool {
+	return slices.ContainsFunc(s, func(p *Policy) bool { return p.Origin == Machine })
+}
+
+// Reads reports whether one of the machine's policies takes the tool as a read, for certain.
+func (s Set) Reads(r *call.Reading) bool {
+	return r.Tool == call.ReadResource || slices.ContainsFunc(s, func(p *Policy) bool {
+		entries, known := p.entries(make([]*Server, 0, 4), &r.Server)
+		return p.Origin == Machine && known && !slices.ContainsFunc(entries, func(e *Server) bool { return !surelyNames(e.Read, r, e) })
+	})
+}
+
+// Pin reports whether the server has pins, and returns the tool's digest. The digest is empty for a
+// tool that was not there when the server was pinned. The first policy with pins for it answers.
+func (s Set) Pin(server *call.Server, tool string) (digest string, pinned bool) {
+	for _, p := range s {
+		entries, _ := p.entries(nil, server)
+		for _, entry := range entries {
+			pinned = pinned || len(entry.Pins) > 0
+			if i := slices.IndexFunc(entry.Pins, func(pin Pin) bool { return pin.Tool == tool }); i >= 0 {
+				return entry.Pins[i].Digest, true
+			}
+		}
+		if pinned {
+			break
+		}
+	}
+	return "", pinned
+}
+
+// Entries returns the entries that match a server. If known is false, the server only resembles them.
+func (p *Policy) Entries(server *call.Server) (entries []*Server, known bool) {
+	return p.entries(nil, server)
+}
+
+// RulesOf returns the rules that name an entry, or with nil those that name no server.
+func (p *Policy) RulesOf(entry *Server) []*Rule {
+	indexes := p.everywhere
+	if entry != nil {
+		indexes = entry.rules
+	}
+	rules := make([]*Rule, len(indexes))
+	for n, i := range indexes {
+		rules[n] = &p.Rules[i]
+	}
+	return rules
+}
+
+// Bounds returns the mildest and the strictest verdict that the call's tool can get, whatever its
+// arguments are and whatever the conversation has read. It leaves out what the scanner may find.
+func (s Set) Bounds(c *call.Call) (mildest, strictest call.Verdict) {
+	unknown := when.Arguments{Hidden: []string{""}}
+	clean, tainted := *c, *c
+	clean.After, tainted.After = nil, afterKinds()
+	return s.decide(&clean, &facts{arguments: unknown, lenient: true}), s.decide(&tainted, &facts{arguments: unknown})
+}
+
+// AlwaysDenies reports whether the call's tool is refused whatever its arguments are.
+func (s Set) AlwaysDenies(c *call.Call) bool {
+	mildest, _ := s.Bounds(c)
+	return mildest.Applied == call.Deny
+}
+
+// Replay returns the verdict that p gives a recorded call, counting what the scanner found in its
+// arguments. When that depends on an argument that the record masks or cuts, determined is false
+// and the verdict is the strictest that is possible.
+func (p *Policy) Replay(d *call.Decision) (verdict call.Verdict, determined bool) {
+	set := Set{p}
+	decide := func(lenient bool) call.Verdict {
+		v := set.decide(&d.Call, &facts{arguments: when.Arguments{JSON: d.Call.Arguments, Hidden: d.Masked}, lenient: lenient})
+		if len(d.Findings) > 0 {
+			scanning := set.Scanning(&d.Call)
+			scanning.Judge(&v, d.Findings)
+		}
+		return v
+	}
+	verdict = decide(false)
+	return verdict, len(d.Masked) == 0 || decide(true).Action == verdict.Action
+}

@@ -1,0 +1,346 @@
+package when
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+// maxExact is where a float64 starts to round whole numbers.
+const maxExact = 1 << 53
+
+const (
+	missing    = "it reads an argument that the call does not have"
+	variant    = "it reads an argument that the call has in another letter case"
+	mixedTypes = "it compares values of different types"
+	inexact    = "a number is too large to be worked with exactly"
+	unsureTool = "the agent does not send the tool's exact name"
+)
+
+func (in *Input) variable(name string, used use) (any, error) {
+	switch name {
+	case "agent":
+		return in.Agent, nil
+	case "user":
+		return in.User, nil
+	case "tool":
+		if in.Reading.Cut {
+			return nil, failure{cause: unsureTool}
+		}
+		return in.Reading.Tool, nil
+	case "server":
+		s := &in.Reading.Server
+		if s.Unnamed {
+			return nil, failure{cause: "the agent did not say which server it is calling"}
+		}
+		return map[string]any{"name": in.Entry, "identity": s.Identity, "version": s.Version, "targets": boxed(s.Targets)}, nil
+	}
+	args, err := in.Arguments.get()
+	if err != nil {
+		return nil, err
+	}
+	return in.known(args, used)
+}
+
+// known passes a value on unless what is used of it is hidden.
+func (in *Input) known(value any, used use) (any, error) {
+	if _, whole := value.(hidden); whole || len(in.Arguments.Hidden) > 0 && used&passing == 0 && holdsHidden(value) {
+		return nil, ErrHidden
+	}
+	return value, nil
+}
+
+func (in *Input) member(of, key any, name string, used use) (any, error) {
+	value, found, err := lookUp(of, key, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case !found && used&optional == 0:
+		return nil, failure{missing, name}
+	}
+	return in.known(value, used)
+}
+
+func lookUp(of, key any, name string) (value any, found bool, err error) {
+	switch of := of.(type) {
+	case nil:
+		return nil, false, nil
+	case map[string]any:
+		if key, ok := key.(string); ok {
+			// A server that ignores case could act on the other one.
+			for other := range of {
+				if other != key && strings.EqualFold(other, key) {
+					return nil, false, failure{variant, name}
+				}
+			}
+			value, found = of[key]
+			return value, found, nil
+		}
+	case map[any][]any: // from groupBy
+		value, found = of[key]
+		return value, found, nil
+	}
+	list, isList := asList(of)
+	i, isIndex := key.(int)
+	if !isList || !isIndex {
+		return nil, false, failure{"it looks inside a value of another type", name}
+	}
+	if i < 0 {
+		i += len(list)
+	}
+	if i < 0 || i >= len(list) {
+		return nil, false, nil
+	}
+	return list[i], true, nil
+}
+
+// asList accepts the kinds of list that arguments, split and ranges give.
+func asList(value any) ([]any, bool) {
+	switch v := value.(type) {
+	case []any:
+		return v, true
+	case []string:
+		return boxed(v), true
+	case []int:
+		return boxed(v), true
+	case [][2]any:
+		return boxed(v), true
+	case [2]any:
+		return v[:], true
+	}
+	return nil, false
+}
+
+func boxed[T any](items []T) []any {
+	list := make([]any, len(items))
+	for i, item := range items {
+		list[i] = item
+	}
+	return list
+}
+
+// comparison is an operator that gives true or false.
+type comparison struct {
+	operator string
+	// nilIsFine says that the condition expects a side to be missing.
+	nilIsFine bool
+	// writtenList says that the right side is a list in the condition, which may mix types on purpose.
+	writtenList bool
+}
+
+func (c comparison) of(a, b any) (bool, error) {
+	switch c.operator {
+	case "==", "!=":
+		same, err := c.equal(a, b)
+		return same == (c.operator == "=="), err
+	case "in":
+		return c.in(a, b)
+	case "contains":
+		return c.ofStrings(a, b, strings.Contains)
+	case "startsWith":
+		return c.ofStrings(a, b, strings.HasPrefix)
+	case "endsWith":
+		return c.ofStrings(a, b, strings.HasSuffix)
+	}
+	sign, err := order(a, b)
+	if sign == 0 {
+		return strings.HasSuffix(c.operator, "="), err
+	}
+	return sign < 0 == (c.operator[0] == '<'), err
+}
+
+// ofTool fails where letter case or the agent's spelling of the name would change the answer.
+func (c comparison) ofTool(in *Input, a, b any) (bool, error) {
+	var fold func(any) any
+	fold = func(value any) any {
+		if s, ok := value.(string); ok {
+			return strings.Map(in.Reading.Spelling.Fold, s)
+		}
+		list, ok := asList(value)
+		if !ok {
+			return value
+		}
+		folded := make([]any, len(list))
+		for i, item := range list {
+			folded[i] = fold(item)
+		}
+		return folded
+	}
+	answer, err := c.of(a, b)
+	if folded, _ := c.of(fold(a), fold(b)); err == nil && folded != answer {
+		return false, failure{cause: unsureTool}
+	}
+	return answer, err
+}
+
+func (c comparison) ofStrings(a, b any, test func(a, b string) bool) (bool, error) {
+	x, xIsString := a.(string)
+	y, yIsString := b.(string)
+	switch {
+	case xIsString && yIsString:
+		return test(x, y), nil
+	case c.nilIsFine && (a == nil || b == nil):
+		return false, nil
+	}
+	return false, failure{cause: mixedTypes}
+}
+
+func (c comparison) equal(a, b any) (bool, error) {
+	if a == nil || b == nil {
+		if both := a == nil && b == nil; both || c.nilIsFine {
+			return both, nil
+		}
+		return false, failure{cause: mixedTypes}
+	}
+	switch x := a.(type) {
+	case bool:
+		if y, ok := b.(bool); ok {
+			return x == y, nil
+		}
+	case map[string]any:
+		if y, ok := b.(map[string]any); ok {
+			return c.equalObjects(x, y)
+		}
+	}
+	if x, ok := asList(a); ok {
+		if y, ok := asList(b); ok {
+			return c.equalLists(x, y)
+		}
+	}
+	sign, err := order(a, b)
+	return sign == 0, err
+}
+
+func (c comparison) equalLists(x, y []any) (same bool, err error) {
+	same = slices.EqualFunc(x, y, func(a, b any) (same bool) {
+		same, err = c.equal(a, b)
+		return same && err == nil
+	})
+	return same, err
+}
+
+// equalObjects looks at every member, so that the answer does not depend on the order of a map.
+func (c comparison) equalObjects(x, y map[string]any) (bool, error) {
+	same := len(x) == len(y)
+	for key, a := range x {
+		b, found := y[key]
+		if found {
+			var err error
+			if found, err = c.equal(a, b); err != nil {
+				return false, err
+			}
+		}
+		same = same && found
+	}
+	return same, nil
+}
+
+func (c comparison) in(item, of any) (bool, error) {
+	list, ok := asList(of)
+	if !ok {
+		if of == nil && !c.nilIsFine {
+			return false, failure{cause: mixedTypes}
+		}
+		_, found, err := lookUp(of, item, "")
+		return found, err
+	}
+	var failed error
+	compared := false
+	for _, candidate := range list {
+		same, err := c.equal(item, candidate)
+		if err == nil && same {
+			return true, nil
+		}
+		compared, failed = compared || err == nil, cmp.Or(failed, err)
+	}
+	if c.writtenList && compared {
+		return false, nil
+	}
+	return false, failed
+}
+
+func order(a, b any) (int, error) {
+	switch x := a.(type) {
+	case string:
+		if y, ok := b.(string); ok {
+			return strings.Compare(x, y), nil
+		}
+	case int:
+		if y, ok := b.(int); ok {
+			return cmp.Compare(x, y), nil
+		}
+	case time.Time:
+		if y, ok := b.(time.Time); ok {
+			return x.Compare(y), nil
+		}
+	case time.Duration:
+		if y, ok := b.(time.Duration); ok {
+			return cmp.Compare(x, y), nil
+		}
+	}
+	x, xIsNumber := asFloat(a)
+	y, yIsNumber := asFloat(b)
+	switch {
+	case !xIsNumber || !yIsNumber || math.IsNaN(x) || math.IsNaN(y):
+		return 0, failure{cause: mixedTypes}
+	case x == y && math.Abs(x) >= maxExact:
+		// Rounding keeps the order of two numbers, but can make them equal.
+		return 0, failure{cause: inexact}
+	}
+	return cmp.Compare(x, y), nil
+}
+
+func asFloat(value any) (float64, bool) {
+	if n, ok := value.(int); ok {
+		return float64(n), true
+	}
+	f, ok := value.(float64)
+	return f, ok
+}
+
+// asFloats converts a number, or those in a list, so that a sum cannot wrap around.
+func asFloats(value any) any {
+	if f, ok := asFloat(value); ok {
+		return f
+	}
+	list, ok := asList(value)
+	if !ok {
+		return value
+	}
+	floats := make([]any, len(list))
+	for i, item := range list {
+		floats[i] = asFloats(item)
+	}
+	return floats
+}
+
+// exact refuses a number that arithmetic would round or wrap around.
+func exact(value any) (any, error) {
+	if f, ok := asFloat(value); ok && math.Abs(f) >= maxExact {
+		return nil, failure{cause: inexact}
+	}
+	return value, nil
+}
+
+func multiply(a, b any) (any, error) {
+	x, xIsNumber := asFloat(a)
+	y, yIsNumber := asFloat(b)
+	if !xIsNumber || !yIsNumber {
+		return nil, failure{cause: mixedTypes}
+	}
+	_, xIsWhole := a.(int)
+	_, yIsWhole := b.(int)
+	if product := x * y; xIsWhole && yIsWhole && math.Abs(product) < maxExact {
+		return int(product), nil
+	}
+	return x * y, nil
+}
+
+func notNull(value any) (any, error) {
+	if value == nil {
+		return nil, failure{cause: mixedTypes}
+	}
+	return value, nil
+}
