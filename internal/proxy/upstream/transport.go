@@ -1,0 +1,50 @@
+package upstream
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"syscall"
+	"time"
+)
+
+// NewTransport returns a transport that keeps enough connections for many callers of one server.
+func NewTransport() *http.Transport {
+	t := http.DefaultTransport.(*http.Transport).Clone()
+	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
+	t.ReadBufferSize = 32 << 10
+	return t
+}
+
+// NewGatewayTransport is NewTransport with every address checked after its name has been resolved
+// and before it is connected to. It uses no HTTP proxy, which would resolve names out of its sight.
+func NewGatewayTransport() *http.Transport {
+	t := NewTransport()
+	dialer := &net.Dialer{Timeout: 30 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
+		to, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return err
+		}
+		return CheckAddress(to.Addr())
+	}}
+	t.Proxy, t.DialContext = nil, dialer.DialContext
+	return t
+}
+
+// CheckAddress refuses link-local addresses, where clouds hand out a machine's own credentials, and
+// the few such services that live elsewhere.
+func CheckAddress(addr netip.Addr) error {
+	addr = addr.Unmap().WithZone("")
+	if netip.MustParsePrefix("64:ff9b::/96").Contains(addr) { // NAT64 carries an IPv4 address
+		addr = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	switch {
+	case addr.IsLinkLocalUnicast(), addr.IsMulticast(),
+		netip.MustParsePrefix("fd00:ec2::/32").Contains(addr), // Amazon
+		addr == netip.MustParseAddr("fd20:ce::254"),           // Google
+		addr == netip.MustParseAddr("100.100.100.200"):        // Alibaba
+		return Refusal(fmt.Sprintf("%s is a link-local, multicast or cloud metadata address, which the gateway does not connect to", addr))
+	}
+	return nil
+}

@@ -1,0 +1,174 @@
+// Package wire holds the parts of MCP's wire format that both sides of the proxy need: the two
+// eras, the headers that mirror a request, server-sent events and tool lists.
+//
+// The legacy era is every revision up to 2025-11-25: a handshake, sessions, and requests from the
+// server. The modern era starts with 2026-07-28, where each request stands alone.
+package wire
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/jsonrpc"
+)
+
+// The methods that the proxy looks into.
+const (
+	Initialize   = "initialize"
+	Initialized  = "notifications/initialized"
+	ListTools    = "tools/list"
+	CallTool     = "tools/call"
+	ReadResource = "resources/read"
+	GetPrompt    = "prompts/get"
+	Elicit       = "elicitation/create"
+	Listen       = "subscriptions/listen"
+	TaskResult   = "tasks/result"
+	Cancelled    = "notifications/cancelled"
+	Progress     = "notifications/progress"
+	ToolsChanged = "notifications/tools/list_changed"
+)
+
+// The keys of _meta that the proxy looks into.
+const (
+	MetaVersion      = "io.modelcontextprotocol/protocolVersion"
+	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	MetaClient       = "io.modelcontextprotocol/clientInfo"
+	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
+	MetaProgress     = "progressToken"
+)
+
+// The error codes of the modern era.
+const (
+	CodeHeaderMismatch     = -32020
+	CodeMissingCapability  = -32021
+	CodeUnsupportedVersion = -32022
+)
+
+// Modern reports whether a protocol version is of the modern era. Versions are dates.
+func Modern(version string) bool { return version >= "2026-07-28" }
+
+// Request is a client's message with the parameters that the proxy reads picked out, each nil when absent.
+type Request struct {
+	*jsonrpc.Message
+	// Name is the tool, prompt or resource that the request is about.
+	Name                                          string
+	Arguments, Meta, InputResponses, RequestState jsontext.Value
+	// Version is the protocol version in Meta. A legacy request has none.
+	Version       string
+	ProgressToken jsontext.Value
+}
+
+// ParseRequest reads a message from a client, and refuses one that a server could read differently.
+// With an error it still returns the message's id, where there is one, to answer to.
+func ParseRequest(raw []byte) (*Request, jsontext.Value, error) {
+	m, err := jsonrpc.Parse(raw)
+	if err != nil {
+		return nil, usableID(raw), err
+	}
+	r := &Request{Message: m}
+	if m.Method == "" {
+		return r, nil, nil
+	}
+	if err := r.pick(); err != nil {
+		return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%v", err)
+	}
+	// A lax server might run "Tools/Call", "tools/call " or a call that awaits no answer.
+	for _, method := range []string{CallTool, ReadResource} {
+		switch spelled := strings.TrimFunc(m.Method, func(r rune) bool { return r <= ' ' || r == '/' }); {
+		case !strings.EqualFold(spelled, method):
+		case m.Method != method:
+			return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeMethodNotFound, "unknown method: write %q", method)
+		case m.ID == nil:
+			return nil, nil, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%s needs an id", method)
+		case r.Name == "" || strings.TrimSpace(r.Name) != r.Name || strings.ContainsFunc(r.Name, func(r rune) bool { return r < ' ' }):
+			return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%s needs a name or URI, without control characters or spaces around it", method)
+		case r.Arguments != nil && r.Arguments.Kind() != '{' && r.Arguments.Kind() != 'n':
+			return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, `"arguments" must be an object`)
+		}
+	}
+	return r, m.ID, nil
+}
+
+func (r *Request) pick() error {
+	if r.Params.Kind() != '{' {
+		return nil
+	}
+	nameKey := "name"
+	if r.Method == ReadResource {
+		nameKey = "uri"
+	}
+	var name, version jsontext.Value
+	if err := jsonrpc.Strict(r.Params); err != nil {
+		return err
+	}
+	err := jsonrpc.Pick(r.Params, jsonrpc.Field{Name: nameKey, To: &name}, jsonrpc.Field{Name: "arguments", To: &r.Arguments},
+		jsonrpc.Field{Name: "_meta", To: &r.Meta}, jsonrpc.Field{Name: "inputResponses", To: &r.InputResponses},
+		jsonrpc.Field{Name: "requestState", To: &r.RequestState})
+	if err == nil && r.Meta.Kind() == '{' {
+		err = jsonrpc.Pick(r.Meta, jsonrpc.Field{Name: MetaVersion, To: &version}, jsonrpc.Field{Name: MetaProgress, To: &r.ProgressToken})
+	}
+	r.Name, r.Version = jsonrpc.String(name), jsonrpc.String(version)
+	return err
+}
+
+// OpenEnded reports whether the server may rightly say nothing about r for any length of time.
+func (r *Request) OpenEnded() bool { return r.Method == Listen || r.Method == TaskResult }
+
+// ParseReply reads a message from a server. A malformed response becomes an error response to the
+// same id, so that its request does not wait in vain. For anything else that is malformed it returns nil.
+func ParseReply(raw []byte) *jsonrpc.Message {
+	m, err := jsonrpc.Parse(raw)
+	if err == nil {
+		return m
+	}
+	if id := usableID(raw); id != nil && jsonrpc.Get(raw, "method") == nil && (jsonrpc.Get(raw, "jsonrpc") != nil || jsonrpc.Get(raw, "result") != nil) {
+		return Failure(id, jsonrpc.Errorf(jsonrpc.CodeInternal, "toolgate: the server's answer is malformed: %v", err))
+	}
+	return nil
+}
+
+// Failure is jsonrpc.Failure as a message.
+func Failure(id jsontext.Value, err error) *jsonrpc.Message {
+	raw := jsonrpc.Failure(id, err)
+	return &jsonrpc.Message{Raw: raw, ID: id, Error: jsonrpc.Get(raw, "error")}
+}
+
+// Cancellation returns the notification that gives up on a request.
+func Cancellation(id jsontext.Value) []byte {
+	return jsonrpc.Request(nil, Cancelled, jsonrpc.Object(jsonrpc.Member{Name: "requestId", Value: id}))
+}
+
+func usableID(raw []byte) jsontext.Value {
+	if id := jsonrpc.Get(raw, "id"); id.Kind() == '"' || id.Kind() == '0' {
+		return id
+	}
+	return nil
+}
+
+// Status returns the HTTP status with which the modern era sends a response.
+func Status(response *jsonrpc.Message) int {
+	switch Code(response) {
+	case jsonrpc.CodeMethodNotFound:
+		return http.StatusNotFound
+	case CodeHeaderMismatch, CodeMissingCapability, CodeUnsupportedVersion, jsonrpc.CodeInvalidParams:
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
+}
+
+// Code returns the code of an error response, else zero.
+func Code(response *jsonrpc.Message) int {
+	code, _ := strconv.Atoi(string(jsonrpc.Get(response.Error, "code"))) // no number is no code
+	return code
+}
+
+// Set returns a copy of object with the value at a path of member names replaced, or removed if nil.
+func Set(object, value jsontext.Value, path ...string) jsontext.Value {
+	if len(path) > 1 {
+		value = Set(jsonrpc.Get(object, path[0]), value, path[1:]...)
+	}
+	return jsonrpc.With(object, jsonrpc.Member{Name: path[0], Value: value})
+}
