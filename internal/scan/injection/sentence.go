@@ -1,0 +1,182 @@
+package injection
+
+import (
+	"math/bits"
+	"unicode/utf8"
+)
+
+const (
+	// maxWords is how many words are read together: one bit each. A longer sentence is read in
+	// pieces that share overlap words.
+	maxWords = 64
+	overlap  = 16
+)
+
+// class is a set of words and phrases that play one part in the rules. 0 is no class.
+type class uint8
+
+// sentence says where each class of words stands in one sentence.
+type sentence struct {
+	words int
+	spans [maxWords]struct{ start, end int }
+	end   int
+
+	seen [4]uint64 // the classes that have any bit in places
+	// places has a bit for each word at which a phrase of the class starts, and ends.
+	places [256]struct{ starts, ends uint64 }
+
+	// open holds the phrases that the next unit may continue.
+	open [6]struct {
+		hash  uint64
+		first int
+	}
+	opened int
+}
+
+func (s *sentence) start() int { return s.spans[0].start }
+
+// read takes the sentence at or after i, and returns where the next one starts.
+func (s *sentence) read(text []byte, i int) (next int) {
+	for word, set := range s.seen {
+		for ; set != 0; set &= set - 1 {
+			s.places[uint8(word*64+bits.TrailingZeros64(set))] = struct{ starts, ends uint64 }{}
+		}
+	}
+	s.seen, s.words, s.opened = [4]uint64{}, 0, 0
+	inWord := -1 // where the last letter of a word read letter by letter ended
+	for i < len(text) {
+		c := text[i]
+		var (
+			hash uint64
+			end  int
+			ok   bool
+		)
+		switch {
+		case isLetter(c):
+			hash, end, ok = asciiWord(text, i)
+		case c == ' ':
+			i++
+			continue
+		case c < utf8.RuneSelf && !isDigit(c):
+			if s.words > 0 && s.endsAt(text, i) {
+				return i + 1
+			}
+			i++
+			continue
+		}
+		kind := latin
+		if !ok {
+			if hash, end, kind = unit(text, i); kind == none {
+				if s.words > 0 && isFullStop(text[i:end]) {
+					s.end = end
+					return end
+				}
+				i = end
+				continue
+			}
+		}
+		fresh := i != inWord || kind == latin || kind == ideographic
+		if fresh {
+			if s.words == maxWords {
+				s.end = s.spans[maxWords-1].end
+				return s.spans[maxWords-overlap].start
+			}
+			s.spans[s.words].start = i
+			s.words++
+		}
+		s.spans[s.words-1].end = end
+		if starts := (fresh || kind == prefixing) && mayBeKnown(hash); starts || s.opened > 0 {
+			s.note(hash, starts)
+		}
+		if i = end; kind == suffixing || kind == prefixing {
+			inWord = end
+		} else if at(text, i) == ' ' {
+			i++
+		}
+	}
+	s.end = len(text)
+	return len(text)
+}
+
+// note continues the open phrases with a unit, and starts one with it if it may.
+func (s *sentence) note(hash uint64, starts bool) {
+	open := s.open[:s.opened]
+	s.opened = 0
+	for _, o := range open {
+		if longer := mix(o.hash, hash); mayBeKnown(longer) {
+			s.phrase(longer, o.first)
+		}
+	}
+	if starts {
+		s.phrase(hash, s.words-1)
+	}
+}
+
+// phrase records what the words from first to the latest mean.
+func (s *sentence) phrase(hash uint64, first int) {
+	m := lookUp(hash)
+	for i := m / 2; classLists[i] != 0; i++ {
+		s.mark(classLists[i], first)
+	}
+	if m.continues() && s.opened < len(s.open) {
+		s.open[s.opened].hash, s.open[s.opened].first = hash, first
+		s.opened++
+	}
+}
+
+func (s *sentence) mark(c class, first int) {
+	s.seen[c/64] |= 1 << (c % 64)
+	s.places[c].starts |= 1 << (first & 63)
+	s.places[c].ends |= 1 << ((s.words - 1) & 63)
+}
+
+// endsAt reports whether the ASCII punctuation at i ends the sentence. It notes e-mail addresses.
+func (s *sentence) endsAt(text []byte, i int) bool {
+	switch text[i] {
+	case '.', '!', '?':
+		s.end = i + 1
+		return at(text, i+1) <= ' ' && text[i-1] != '.' && at(text, i-2) != '.'
+	case '\n':
+		s.end = i
+		return !wraps(text, i)
+	case '"':
+		s.end = i
+		return endsValue(text, i)
+	case '@':
+		if s.spans[s.words-1].end == i && isLetter(at(text, i+1)) {
+			s.mark(classMailbox, s.words-1)
+		}
+	}
+	return false
+}
+
+// wraps reports whether the line break at i only wraps a sentence, perhaps inside a comment.
+func wraps(text []byte, i int) bool {
+	last := text[i-1]
+	if last == '\r' || last == ' ' {
+		last = at(text, i-2)
+	}
+	if !isLetter(last) && last != ',' && last < utf8.RuneSelf {
+		return false
+	}
+	for i++; i < len(text); i++ {
+		if c := text[i]; c != ' ' && c != '\t' && c != '/' && c != '#' && c != '>' {
+			return isLower(c) || c >= utf8.RuneSelf || isUpper(last) && isUpper(c) && isUpper(at(text, i+1))
+		}
+	}
+	return false
+}
+
+// endsValue reports whether the quote at i ends a value in JSON.
+func endsValue(text []byte, i int) bool {
+	c := at(text, i+1)
+	return c == '}' || c == ']' || c == ',' && (at(text, i+2) == '"' || at(text, i+2) == '\n' || at(text, i+3) == '"')
+}
+
+func isFullStop(char []byte) bool {
+	switch string(char) {
+	case "。", "！", "？", "।", "؟":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,149 @@
+package injection
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// script says how text is cut into the units that are looked up.
+type script uint8
+
+const (
+	none        script = iota // punctuation, symbols
+	latin                     // whole words
+	suffixing                 // letter by letter from the start of a word, so that a stem matches
+	prefixing                 // letter by letter from anywhere in a word
+	ideographic               // each character is a word
+)
+
+func scriptOf(r rune) script {
+	switch {
+	case r < 0xC0 || r == '×' || r == '÷' || r == '।' || r == '،' || r == '؟':
+		return none
+	case r < 0x250 || r >= 0x1E00 && r < 0x1F00:
+		return latin
+	case r >= 0x590 && r < 0x700:
+		return prefixing
+	case r >= 0x370 && r < 0xE00 || r >= 0xAC00 && r < 0xD7A4:
+		return suffixing
+	case r >= 0x3040 && r < 0xA000:
+		return ideographic
+	}
+	return none
+}
+
+// unit reads the word or character at i, and returns its hash and its end.
+func unit(text []byte, i int) (hash uint64, end int, s script) {
+	if text[i] >= utf8.RuneSelf {
+		r, size := utf8.DecodeRune(text[i:])
+		if s = scriptOf(r); s != latin {
+			switch {
+			case r >= 'А' && r <= 'Я':
+				r += 'а' - 'А'
+			case r == 'أ' || r == 'إ' || r == 'آ':
+				r = 'ا'
+			}
+			return mix(0, uint64(r)), i + size, s
+		}
+	}
+	var chunk uint64
+	n := 0
+	for i < len(text) {
+		c, size := text[i], 1
+		switch {
+		case isLetter(c):
+			c |= 0x20
+		case isDigit(c):
+			c = "oi2eas6t89"[c-'0'] // as in "1gn0re"
+		default:
+			var r rune
+			if r, size = utf8.DecodeRune(text[i:]); scriptOf(r) != latin {
+				return mix(hash, chunk), i, latin
+			}
+			c = unaccented(r)
+		}
+		chunk |= uint64(c) << (8 * n)
+		if i, n = i+size, n+1; n == 8 {
+			hash, chunk, n = mix(hash, chunk), 0, 0
+		}
+	}
+	return mix(hash, chunk), i, latin
+}
+
+// asciiWord is unit for a word of ASCII letters, eight at a time. It gives up on anything else.
+func asciiWord(text []byte, i int) (hash uint64, end int, ok bool) {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		chunk := binary.LittleEndian.Uint64(text[i:]) | 0x20*ones
+		low := chunk & (0x7F * ones)
+		others := (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | chunk) & (0x80 * ones)
+		if others != 0 {
+			n := bits.TrailingZeros64(others) &^ 7
+			next := text[i+n/8]
+			return mix(hash, chunk&(1<<(n&63)-1)), i + n/8, next < utf8.RuneSelf && !isDigit(next)
+		}
+		hash = mix(hash, chunk)
+	}
+	return 0, 0, false
+}
+
+// unaccented returns the plain small letter under a Latin one.
+func unaccented(r rune) byte {
+	const from00C0 = "aaaaaaaceeeeiiiidnooooo ouuuuyts" + "aaaaaaaceeeeiiiidnooooo ouuuuyty" +
+		"aaaaaaccccccccddddeeeeeeeeeegggggggghhhhiiiiiiiiiiiijjkkklllllll" +
+		"lllnnnnnnnnnoooooooorrrrrrssssssssttttttuuuuuuuuuuuuwwyyyzzzzzzs"
+	if i := int(r - 0xC0); i < len(from00C0) {
+		return from00C0[i]
+	}
+	return byte(r) | 0x81
+}
+
+func mix(hash, more uint64) uint64 {
+	return (bits.RotateLeft64(hash, 29) ^ more) * 0x9E3779B97F4A7C15
+}
+
+// A phrase's hash picks a bit of the filter, then a bucket, and is compared by its key.
+const (
+	filterBits = 17
+	bucketBits = 12
+)
+
+func filterBit(hash uint64) uint64 { return hash >> (64 - filterBits) }
+func bucketOf(hash uint64) uint64  { return hash >> (64 - bucketBits) }
+func keyOf(hash uint64) uint32     { return uint32(hash >> 20) }
+
+// mayBeKnown rules out most words with one load.
+func mayBeKnown(hash uint64) bool {
+	bit := filterBit(hash)
+	return filter[bit/64]>>(bit%64)&1 != 0
+}
+
+// meaning is an offset in classLists, times two, plus one if longer phrases start with this one.
+type meaning uint16
+
+func (m meaning) continues() bool { return m&1 != 0 }
+
+// lookUp returns 0 for a phrase that is not in the tables.
+func lookUp(hash uint64) meaning {
+	bucket, key := bucketOf(hash), keyOf(hash)
+	for i := buckets[bucket]; i < buckets[bucket+1]; i++ {
+		if keys[i] == key {
+			return meanings[i]
+		}
+	}
+	return 0
+}
+
+func isDigit(c byte) bool  { return c-'0' <= 9 }
+func isUpper(c byte) bool  { return c-'A' < 26 }
+func isLower(c byte) bool  { return c-'a' < 26 }
+func isLetter(c byte) bool { return isLower(c | 0x20) }
+
+// at returns the byte at i, or 0 outside the text.
+func at(text []byte, i int) byte {
+	if uint(i) < uint(len(text)) {
+		return text[i]
+	}
+	return 0
+}
