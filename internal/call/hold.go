@@ -26,7 +26,7 @@ type Hold struct {
 	Action  Action    `json:"action"`
 	Time    time.Time `json:"time"`
 	Expires time.Time `json:"expires"`
-	// Key is an HMAC of the server, the tool and the unmasked arguments.
+	// Key holds HMACs of the server, the tool and the unmasked arguments: see hold.Key.
 	Key string `json:"key"`
 
 	// Call is the id of the call that raised the hold.

@@ -44,6 +44,9 @@ type Definition struct {
 	Raw jsontext.Value
 	// Shadowed says that the agent loads another definition of this name instead.
 	Shadowed bool
+	// Untrusted says that the agent loads this one only in a folder that it trusts, and that its
+	// files do not show such trust. A flag may have given it, so this one shadows no other.
+	Untrusted bool
 	// Disabled says that the agent's own settings switch this server off.
 	Disabled bool
 	// Problem says why the entry cannot be used. With an empty Name it is about the whole file.

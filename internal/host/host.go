@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -123,6 +124,12 @@ func (v *View) Repository() string {
 		}
 	}
 	return v.Workspace
+}
+
+// UpToRepository returns the Ancestors that end at the Repository.
+func (v *View) UpToRepository() []string {
+	dirs := v.Ancestors()
+	return dirs[:slices.Index(dirs, filepath.Clean(v.Repository()))+1]
 }
 
 // Short returns path with the home folder written as "~".

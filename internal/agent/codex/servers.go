@@ -1,0 +1,127 @@
+package codex
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/pelletier/go-toml/v2"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// Dir returns the folder of the user's settings.
+func Dir(v *host.View) string { return mcpconfig.Dirs(v, "CODEX_HOME", ".codex")[0] }
+
+// ManagedDir returns the folder of the system's settings.
+func ManagedDir(v *host.View) string {
+	return v.System("/etc/codex", "/etc/codex", "ProgramData/OpenAI/Codex")
+}
+
+// ReadTOML returns a config file as JSON. A missing file is an empty object.
+func ReadTOML(v *host.View, path string) (rawjson.Object, error) {
+	data, err := v.ReadFile(path)
+	if host.Missing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var config map[string]any
+	if err := toml.Unmarshal(data, &config); err != nil {
+		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := fault.Position()
+			return nil, fmt.Errorf("%s is not valid TOML: line %d, column %d", path, line, column)
+		}
+		return nil, fmt.Errorf("%s is not valid TOML: %w", path, err)
+	}
+	data, err = json.Marshal(config, json.Deterministic(true))
+	if err != nil {
+		return nil, fmt.Errorf("%s holds a value that toolgate cannot read: %w", path, err)
+	}
+	return rawjson.Parse(data)
+}
+
+// Trusted reports whether the user's config shows that Codex trusts the workspace.
+func Trusted(v *host.View, user rawjson.Object) bool {
+	projects := user.Object("projects")
+	for _, dir := range v.UpToRepository() {
+		if level := projects.Object(dir).String("trust_level"); level != "" {
+			return level == "trusted"
+		}
+	}
+	return false
+}
+
+// Servers implements agent.Agent. Each layer (system, user, then the project's folders from the top
+// down) changes the one below field by field, so a definition is the sum of the layers up to its file.
+func (Agent) Servers(v *host.View) []call.Definition {
+	var definitions []call.Definition
+	merged := map[string]rawjson.Object{}
+	layer := func(file mcpconfig.File) rawjson.Object {
+		config, err := ReadTOML(v, file.Path)
+		var found []call.Definition
+		if err != nil {
+			found = file.Broken(err)
+		}
+		for _, server := range config.Object("mcp_servers") {
+			merged[server.Name] = merge(merged[server.Name], rawjson.Members(server.Value))
+			d := file.Entry(v, server.Name, merged[server.Name].Value())
+			forward(v, merged[server.Name], &d)
+			found = append(found, d)
+		}
+		definitions = append(found, definitions...)
+		return config
+	}
+	layer(mcpconfig.File{Path: filepath.Join(ManagedDir(v), "config.toml"), Scope: call.ScopeManaged})
+	user := layer(mcpconfig.File{Path: filepath.Join(Dir(v), "config.toml"), Scope: call.ScopeUser})
+	untrusted := !Trusted(v, user)
+	for _, dir := range slices.Backward(v.UpToRepository()) {
+		if folder := filepath.Join(dir, ".codex"); folder != Dir(v) {
+			layer(mcpconfig.File{Path: filepath.Join(folder, "config.toml"), Scope: call.ScopeProject, Untrusted: untrusted})
+		}
+	}
+	return mcpconfig.Shadow(definitions)
+}
+
+func merge(base, over rawjson.Object) rawjson.Object {
+	for _, member := range over {
+		value := member.Value
+		if below := base.Object(member.Name); below != nil && value.Kind() == '{' {
+			value = merge(below, rawjson.Members(value)).Value()
+		}
+		base = base.With(member.Name, value)
+	}
+	return base
+}
+
+// forward adds the headers and variables that Codex takes from its own environment.
+func forward(v *host.View, entry rawjson.Object, d *call.Definition) {
+	values := map[string]string{}
+	take := func(name, prefix, variable string) {
+		if value := v.Getenv(variable); value != "" {
+			values[name] = prefix + value
+		}
+	}
+	if d.Transport == call.Stdio {
+		for _, variable := range rawjson.Strings(entry.Get("env_vars")) {
+			take(variable, "", variable)
+		}
+		maps.Copy(values, d.Env)
+		d.Env = values
+		return
+	}
+	for _, header := range entry.Object("http_headers") {
+		values[header.Name] = rawjson.String(header.Value)
+	}
+	for _, header := range entry.Object("env_http_headers") {
+		take(header.Name, "", rawjson.String(header.Value))
+	}
+	take("Authorization", "Bearer ", entry.String("bearer_token_env_var"))
+	d.Headers = values
+}

@@ -1,0 +1,8 @@
+// Package copilot knows GitHub Copilot CLI.
+package copilot
+
+// Agent is GitHub Copilot CLI.
+type Agent struct{}
+
+// Name implements agent.Agent.
+func (Agent) Name() string { return "copilot" }

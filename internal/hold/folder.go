@@ -1,0 +1,150 @@
+package hold
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/internal/atomicfile"
+	"toolgate/internal/call"
+	"toolgate/internal/codec"
+	"toolgate/internal/filelock"
+	"toolgate/internal/host"
+	"toolgate/internal/spool"
+	"toolgate/internal/state"
+)
+
+// MaxPending is how many holds can wait on one machine.
+const MaxPending = 1000
+
+const (
+	folder = "holds"
+	// kept is how long a hold stays on the laptop after it has expired. The record keeps it for good.
+	kept = time.Hour
+)
+
+// Errors of Get and Settle.
+var (
+	ErrUnknown = errors.New("no such hold on this machine")
+	ErrSettled = errors.New("the hold is no longer pending")
+)
+
+// Folder is the holds of one laptop, a file each. Every change is made under one lock, and spooled.
+type Folder struct{ dir state.Dir }
+
+// Open returns the holds in dir.
+func Open(dir state.Dir) Folder { return Folder{dir} }
+
+// List returns the holds, oldest first.
+func (f Folder) List() ([]call.Hold, error) {
+	entries, err := os.ReadDir(f.dir.Path(folder))
+	if err != nil && !host.Missing(err) {
+		return nil, err
+	}
+	var holds []call.Hold
+	for _, entry := range entries {
+		// A damaged file approves nothing, and its call raises a new hold.
+		if h, err := f.Get(entry.Name()); err == nil {
+			holds = append(holds, h)
+		}
+	}
+	slices.SortFunc(holds, func(a, b call.Hold) int { return a.Time.Compare(b.Time) })
+	return holds, nil
+}
+
+// Get returns one hold.
+func (f Folder) Get(id string) (call.Hold, error) {
+	var h call.Hold
+	if id == "" || strings.ContainsAny(id, `./\:`) {
+		return h, ErrUnknown
+	}
+	data, err := host.ReadFile(f.dir.Path(folder, id), host.MaxConfig)
+	if host.Missing(err) {
+		return h, ErrUnknown
+	}
+	if err == nil {
+		err = codec.Decode(data, func(c *codec.Coder) { codec.Hold(c, &h) })
+	}
+	if !time.Now().Before(h.Expires) && (h.Status == call.HoldPending || h.Status == call.HoldApproved) {
+		h.Status = call.HoldExpired
+	}
+	return h, err
+}
+
+// Settle approves or rejects a pending hold. An approval can also be withdrawn by rejecting it.
+func (f Folder) Settle(id string, status call.HoldStatus, by string, cover call.Cover) (call.Hold, error) {
+	lock, err := f.lock()
+	if err != nil {
+		return call.Hold{}, err
+	}
+	defer lock.Close()
+	h, err := f.Get(id)
+	if err != nil {
+		return h, err
+	}
+	if withdrawn := h.Status == call.HoldApproved && status == call.HoldRejected; h.Status != call.HoldPending && !withdrawn {
+		return h, fmt.Errorf("%w: it is %s", ErrSettled, h.Status)
+	}
+	h = Settled(h, status, by, cover, time.Now())
+	return h, f.save(h)
+}
+
+// Claim returns the hold that governs the call in want, and spends it if it approves one call.
+// Where there is none, it raises one if raise is set, and otherwise returns the zero Hold.
+func (f Folder) Claim(want call.Hold, raise bool) (call.Hold, error) {
+	lock, err := f.lock()
+	if err != nil {
+		return call.Hold{}, err
+	}
+	defer lock.Close()
+	holds, err := f.List()
+	if err != nil {
+		return call.Hold{}, err
+	}
+	now := time.Now()
+	if h := Governing(holds, &want, now); h != nil {
+		if h.Status == call.HoldApproved && Once(h) {
+			h.Status = call.HoldSpent
+			return *h, f.save(*h)
+		}
+		return *h, nil
+	}
+	if !raise {
+		return call.Hold{}, nil
+	}
+	if len(slices.DeleteFunc(holds, func(h call.Hold) bool { return h.Status != call.HoldPending })) >= MaxPending {
+		return call.Hold{}, fmt.Errorf("%d calls are already waiting for approval", MaxPending)
+	}
+	h := Raise(want, now)
+	return h, f.save(h)
+}
+
+// Sweep removes the holds that expired a while ago.
+func (f Folder) Sweep() error {
+	holds, err := f.List()
+	for _, h := range holds {
+		if time.Since(h.Expires) > kept {
+			err = errors.Join(err, os.Remove(f.dir.Path(folder, h.ID)))
+		}
+	}
+	return err
+}
+
+func (f Folder) lock() (*os.File, error) {
+	return filelock.Open(f.dir.Path(folder, ".lock"), os.O_RDWR|os.O_CREATE, filelock.Exclusive, 2*time.Second)
+}
+
+// save waits for the disk, so that a power cut cannot bring back an approval that was spent.
+func (f Folder) save(h call.Hold) error {
+	data := codec.Append(nil, func(c *codec.Coder) { codec.Hold(c, &h) })
+	if err := atomicfile.Write(f.dir.Path(folder, h.ID), data, 0o600); err != nil {
+		return err
+	}
+	now := time.Now()
+	// The file is what counts. A spool that takes nothing is doctor's to report.
+	_ = spool.Append(f.dir, call.Event{ID: call.NewID(now), Time: now, Hold: &h})
+	return nil
+}

@@ -1,0 +1,222 @@
+// Package rawjson takes JSON apart one level at a time, without reflection or copying.
+//
+// It is lenient: duplicate names and invalid Unicode pass, and a value of the wrong type reads as
+// empty. Check what a verdict depends on with Strict.
+package rawjson
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is the deepest nesting that Strict accepts.
+const MaxDepth = 256
+
+// Member is a name and its value.
+type Member struct {
+	Name  string
+	Value jsontext.Value
+}
+
+// Object is an object's members, in order.
+type Object []Member
+
+func lenient(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// next returns the next value as a part of data, which stays valid when the decoder moves on.
+func next(dec *jsontext.Decoder, data []byte) (jsontext.Value, error) {
+	value, err := dec.ReadValue()
+	end := int(dec.InputOffset())
+	return data[end-len(value) : end : end], err
+}
+
+// Parse reads data, which must be one object. With an error, it returns the members before the fault.
+func Parse(data []byte) (Object, error) {
+	dec := lenient(data)
+	if token, err := dec.ReadToken(); err != nil {
+		return nil, err
+	} else if token.Kind() != '{' {
+		return nil, errors.New("not a JSON object")
+	}
+	object := make(Object, 0, 16)
+	for dec.PeekKind() != '}' {
+		name, err := next(dec, data)
+		if err != nil {
+			return object, err
+		}
+		value, err := next(dec, data)
+		if err != nil {
+			return object, err
+		}
+		object = append(object, Member{String(name), value})
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return object, err
+	}
+	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+		return object, errors.New("there is more after the JSON object")
+	}
+	return object, nil
+}
+
+// Members returns the members of v, or nil if it is not an object.
+func Members(v jsontext.Value) Object {
+	if v.Kind() != '{' {
+		return nil
+	}
+	object, err := Parse(v)
+	if err != nil {
+		return nil
+	}
+	return object
+}
+
+// Elements returns the elements of v, or none if it is not an array.
+func Elements(v jsontext.Value) []jsontext.Value {
+	if v.Kind() != '[' {
+		return nil
+	}
+	dec := lenient(v)
+	var elements []jsontext.Value
+	for _, err := dec.ReadToken(); err == nil && dec.PeekKind() != ']'; {
+		var element jsontext.Value
+		if element, err = next(dec, v); err == nil {
+			elements = append(elements, element)
+		}
+	}
+	return elements
+}
+
+// Unquote returns the text of v, or nil if it is not a string.
+func Unquote(v jsontext.Value) []byte {
+	if v.Kind() != '"' {
+		return nil
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // invalid Unicode becomes U+FFFD
+	return text
+}
+
+// String returns the text of v, or "" if it is not a string.
+func String(v jsontext.Value) string { return string(Unquote(v)) }
+
+// Strings returns the strings in the array v.
+func Strings(v jsontext.Value) []string {
+	var texts []string
+	for _, element := range Elements(v) {
+		if element.Kind() == '"' {
+			texts = append(texts, String(element))
+		}
+	}
+	return texts
+}
+
+// Get returns the last value of the first of names that o has, or nil.
+func (o Object) Get(names ...string) jsontext.Value {
+	for _, name := range names {
+		for _, member := range slices.Backward(o) {
+			if member.Name == name {
+				return member.Value
+			}
+		}
+	}
+	return nil
+}
+
+// Has reports whether o has one of names.
+func (o Object) Has(names ...string) bool { return o.Get(names...) != nil }
+
+// String returns the text under the first of names that o has.
+func (o Object) String(names ...string) string { return String(o.Get(names...)) }
+
+// True reports whether the value under name is true.
+func (o Object) True(name string) bool { return o.Get(name).Kind() == 't' }
+
+// Object follows a path of names.
+func (o Object) Object(path ...string) Object {
+	for _, name := range path {
+		o = Members(o.Get(name))
+	}
+	return o
+}
+
+// With returns o with name set to value, at the end.
+func (o Object) With(name string, value jsontext.Value) Object {
+	others := slices.DeleteFunc(slices.Clone(o), func(m Member) bool { return m.Name == name })
+	return append(others, Member{name, value})
+}
+
+// WithString is With for a string.
+func (o Object) WithString(name, text string) Object { return o.With(name, Quote(text)) }
+
+// Value writes o.
+func (o Object) Value() jsontext.Value {
+	out := []byte{'{'}
+	for i, member := range o {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(append(out, Quote(member.Name)...), ':'), member.Value...)
+	}
+	return append(out, '}')
+}
+
+// Array writes an array.
+func Array(elements ...jsontext.Value) jsontext.Value {
+	out := []byte{'['}
+	for i, element := range elements {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, element...)
+	}
+	return append(out, ']')
+}
+
+// Quote writes a string.
+func Quote(text string) jsontext.Value {
+	out, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+2), text) // invalid Unicode becomes U+FFFD
+	return out
+}
+
+// Strict reports why two parsers could read v differently: it is not one value, repeats a name,
+// holds invalid Unicode or is nested too deeply. The error quotes nothing from v.
+func Strict(v jsontext.Value) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(v))
+	for {
+		_, err := dec.ReadToken()
+		switch {
+		case err != nil:
+			return Describe(err)
+		case dec.StackDepth() > MaxDepth:
+			return fmt.Errorf("the JSON is nested more than %d levels deep", MaxDepth)
+		case dec.StackDepth() > 0:
+		case len(bytes.TrimSpace(v[dec.InputOffset():])) > 0:
+			return errors.New("there is more after the JSON value")
+		default:
+			return nil
+		}
+	}
+}
+
+// Describe rewords a parser's error so that it quotes nothing from the input.
+func Describe(err error) error {
+	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.EOF):
+		return errors.New("it is empty")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the JSON is cut off")
+	case errors.Is(err, jsontext.ErrDuplicateName):
+		return errors.New("the JSON has a duplicate key")
+	case isSyntax:
+		return fmt.Errorf("the JSON is invalid or too deeply nested at byte %d", syntax.ByteOffset)
+	}
+	return err
+}

@@ -1,0 +1,152 @@
+// Package spool is the laptop's queue of events: many hooks append at once, and one reader drains.
+//
+// Writers append whole frames to the file "current" under a shared lock, without waiting for the
+// disk. Renaming that file seals it; an exclusive lock on the sealed file then waits out the writers
+// that still had it. A frame that a killed writer tore is skipped by its checksum.
+package spool
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"toolgate/internal/atomicfile"
+	"toolgate/internal/call"
+	"toolgate/internal/codec"
+	"toolgate/internal/filelock"
+	"toolgate/internal/host"
+	"toolgate/internal/state"
+)
+
+// Cap is how much the spool holds: about two million ordinary calls.
+const Cap = 1 << 30
+
+const (
+	folder       = "spool"
+	current      = "current"
+	sealedSuffix = ".sealed"
+	// lost grows by one byte for each event that found the spool full.
+	lost       = "lost"
+	lostSuffix = ".lost"
+
+	// sealAt bounds what a drain holds in memory, and sends again after a failure.
+	sealAt = 4 << 20
+
+	// magic starts a frame, and its last byte is the format's version. No UTF-8 text holds 0xff.
+	magic      = "\xffTG\x01"
+	headerSize = len(magic) + 4
+)
+
+// ErrFull is returned for events that were counted as lost because the spool has reached Cap.
+var ErrFull = errors.New("the spool is full")
+
+// Append adds events, in one write.
+func Append(dir state.Dir, events ...call.Event) error {
+	frames := make([]byte, 0, 1024)
+	for i := range events {
+		start := len(frames)
+		frames = append(append(frames, magic...), 0, 0, 0, 0)
+		frames = codec.Append(frames, func(c *codec.Coder) { codec.Event(c, &events[i]) })
+		binary.LittleEndian.PutUint32(frames[start+len(magic):], uint32(len(frames)-start-headerSize))
+	}
+	for range 20 {
+		err := appendOnce(dir, frames)
+		if errors.Is(err, ErrFull) {
+			return errors.Join(err, appendTo(dir.Path(folder, lost), make([]byte, len(events))))
+		}
+		if !errors.Is(err, filelock.ErrBusy) {
+			return err
+		}
+	}
+	return atomicfile.WriteFast(sealedName(dir, sealedSuffix), frames)
+}
+
+// appendOnce returns filelock.ErrBusy if the file was sealed before it could write.
+func appendOnce(dir state.Dir, frames []byte) error {
+	path := dir.Path(folder, current)
+	f, err := filelock.Open(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, filelock.Shared, 0)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	held, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	if named, err := os.Stat(path); err != nil || !os.SameFile(held, named) {
+		return filelock.ErrBusy
+	}
+	if held.Size() >= sealAt {
+		if Size(dir) >= Cap {
+			return ErrFull
+		}
+		_ = seal(dir, current, sealedSuffix) // if it fails, the next writer tries
+	}
+	_, err = f.Write(frames)
+	return err
+}
+
+func appendTo(path string, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Close())
+}
+
+func sealedName(dir state.Dir, suffix string) string {
+	return dir.Path(folder, call.NewID(time.Now())+suffix)
+}
+
+func seal(dir state.Dir, name, suffix string) error {
+	if err := os.Rename(dir.Path(folder, name), sealedName(dir, suffix)); !host.Missing(err) {
+		return err
+	}
+	return nil
+}
+
+// waiting returns the files that hold something to deliver, sealed ones first and oldest first.
+func waiting(dir state.Dir) []fs.DirEntry {
+	entries, _ := os.ReadDir(dir.Path(folder)) // no folder, no events
+	var files []fs.DirEntry
+	for _, entry := range entries {
+		name := entry.Name()
+		if ext := filepath.Ext(name); name == current || name == lost || ext == sealedSuffix || ext == lostSuffix {
+			files = append(files, entry)
+		}
+	}
+	return files
+}
+
+// Size returns how many bytes wait to be drained.
+func Size(dir state.Dir) int64 {
+	var total int64
+	for _, file := range waiting(dir) {
+		if info, err := file.Info(); err == nil {
+			total += info.Size()
+		}
+	}
+	return total
+}
+
+// Check reports why calls could not be recorded now, if that is so.
+func Check(dir state.Dir) error {
+	if Size(dir) >= Cap {
+		return fmt.Errorf("%w (%d MiB), and %d events were lost", ErrFull, Cap>>20, host.StampOf(dir.Path(folder, lost)).Size)
+	}
+	if f, err := os.OpenFile(dir.Path(folder, current), os.O_WRONLY|os.O_APPEND, 0); err == nil {
+		_ = f.Close() // nothing was written
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	probe := sealedName(dir, ".probe")
+	if err := atomicfile.Write(probe, make([]byte, 64<<10), 0o600); err != nil {
+		return err
+	}
+	return os.Remove(probe)
+}
