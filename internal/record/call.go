@@ -79,8 +79,8 @@ type Call struct {
 	Seq int64 `json:"seq"`
 }
 
-// NewCall returns the call that a decision event begins.
-func NewCall(e *call.Event, device string, seq int64) Call {
+// NewCall returns the call that a decision begins.
+func NewCall(e *Event) Call {
 	d := e.Decision
 	r := d.Reading()
 	c := Call{
@@ -89,7 +89,7 @@ func NewCall(e *call.Event, device string, seq int64) Call {
 		Verdict: d.Verdict.Action, Enforced: d.Verdict.Enforced(), Findings: slices.Clip(d.Findings),
 		Status: Status(d.Answer), Answer: d.Answer, Reasons: d.Verdict.Reasons, Write: d.Write, Hold: d.Hold, Masked: d.Masked,
 		Version: r.Server.Version, Targets: r.Server.Targets, Doubts: r.Server.Doubts, Launch: r.Server.Launch, Source: r.Server.Source,
-		Conversation: d.Call.Conversation, Workspaces: d.Call.Workspaces, Door: d.Door, Claim: d.Claim, Device: device, Seq: seq,
+		Conversation: d.Call.Conversation, Workspaces: d.Call.Workspaces, Door: d.Door, Claim: d.Claim, Device: e.Device, Seq: e.Seq,
 	}
 	if c.observed() {
 		c.Status = [...]Status{call.Ask: WouldAsk, call.Review: WouldHold, call.Deny: WouldDeny}[min(c.Verdict, call.Deny)]
@@ -150,69 +150,13 @@ func (c *Call) Kinds() []call.Kind {
 	return slices.Compact(kinds)
 }
 
-// AnyFinding is the Filter.Finding that selects calls with a finding of any kind.
-const AnyFinding = "any"
-
-// Filter selects calls. An empty field selects all.
-type Filter struct {
-	// ID is a call's id.
-	ID    string `json:"id,omitempty"`
-	User  string `json:"user,omitempty"`
-	Agent string `json:"agent,omitempty"`
-	// Server is a name or an identity.
-	Server string `json:"server,omitempty"`
-	Tool   string `json:"tool,omitempty"`
-	// Verdict is an action's name.
-	Verdict string `json:"verdict,omitempty"`
-	// Violations selects the calls whose verdict is not allow.
-	Violations bool   `json:"violations,omitzero"`
-	Status     Status `json:"status,omitempty"`
-	// Finding is a kind, or AnyFinding.
-	Finding      string `json:"finding,omitempty"`
-	Conversation string `json:"conversation,omitempty"`
-	// Device is fast only together with User.
-	Device string `json:"device,omitempty"`
-	// Search is a part of the server's name or identity or of the tool's name, in any letter case.
-	Search string `json:"search,omitempty"`
-	// Contains is a part of the arguments, in any letter case. No index serves it.
-	Contains string `json:"contains,omitempty"`
-	// Since is included, and Until is not.
-	Since time.Time `json:"since,omitzero"`
-	Until time.Time `json:"until,omitzero"`
-}
-
-// MaxPage is the most that one page holds.
-const MaxPage = 1000
-
-// Order is the order of a listing of calls.
-type Order string
-
-// The orders.
-const (
-	NewestFirst Order = ""
-	OldestFirst Order = "oldest"
-	// Arrival is the order in which calls were recorded. It is for following the log: Cursor is a
-	// Page.Live, and the next page starts at this page's Live.
-	Arrival Order = "arrival"
-)
-
-// Query asks for one page of calls.
-type Query struct {
-	Filter
-	Order Order `json:"order,omitempty"`
-	// Cursor is the Next of the page before.
-	Cursor string `json:"cursor,omitempty"`
-	// Limit is at most MaxPage, which is also the default.
-	Limit int `json:"limit,omitzero"`
-}
-
-// Page is a part of a listing. It may be short, or even empty, and still have a Next.
-type Page struct {
-	Calls []Call `json:"calls"`
-	// Next is empty on the last page.
-	Next string `json:"next,omitempty"`
-	// Live is the cursor, in the order of Arrival, of what is recorded after this page was read.
-	Live string `json:"live"`
+// Event is one record of the trail: an event from a device, or an administrative act.
+type Event struct {
+	Seq      int64
+	Received time.Time
+	Device   string
+	call.Event
+	Act *Act
 }
 
 // Receipt answers a batch of events. Each was stored, was there already, or will never be accepted.
@@ -242,4 +186,19 @@ type Settlement struct {
 	// Status is approved or rejected.
 	Status call.HoldStatus `json:"status"`
 	Cover  call.Cover      `json:"cover,omitzero"`
+}
+
+// Reach says in words what an approval covers.
+func Reach(c call.Cover) string {
+	what := "this tool"
+	if c.Server {
+		what = "every tool of this server"
+	}
+	switch {
+	case c.Conversation:
+		return what + " for the rest of the conversation"
+	case c.Seconds > 0:
+		return what + " for " + (time.Duration(c.Seconds) * time.Second).String()
+	}
+	return "this one call"
 }

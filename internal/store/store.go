@@ -48,6 +48,7 @@ type Store struct {
 	key  ed25519.PrivateKey
 
 	commits broadcast
+	queue   queue
 }
 
 // File returns the SQLite file in a state folder.
@@ -55,7 +56,7 @@ func File(dir state.Dir) string { return dir.Path("toolgate.db") }
 
 // Open opens a postgres:// URL or an SQLite file, which it creates, and brings the schema up to date.
 func Open(ctx context.Context, source string) (*Store, error) {
-	s := new(Store)
+	s := &Store{queue: queue{turn: make(chan struct{}, 1)}}
 	open := s.openSQLite
 	if strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://") {
 		open = s.openPostgres

@@ -20,22 +20,17 @@ type querier interface {
 type tx struct {
 	*sql.Tx
 	store *Store
-	conn  *sql.Conn
 	// head is the trail's end as this transaction leaves it. It is nil until the trail is touched.
 	head *record.Checkpoint
 }
 
 // write runs change in a transaction, and returns once that is durable.
 func (s *Store) write(ctx context.Context, change func(*tx) error) error {
-	conn, err := s.writer.Conn(ctx)
+	begun, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return s.explain(err)
 	}
-	defer conn.Close()
-	t := &tx{store: s, conn: conn}
-	if t.Tx, err = conn.BeginTx(ctx, nil); err != nil {
-		return s.explain(err)
-	}
+	t := &tx{Tx: begun, store: s}
 	defer t.Rollback() //nolint:errcheck // it does nothing after Commit, and the first error is the one to report
 	if err = t.lock(ctx); err == nil {
 		err = change(t)
@@ -100,18 +95,22 @@ func micros(t time.Time) int64 {
 	return t.UnixMicro()
 }
 
+// timeAt undoes micros.
+func timeAt(stored int64) time.Time {
+	if stored == 0 {
+		return time.Time{}
+	}
+	return time.UnixMicro(stored).UTC()
+}
+
 // instant scans a stored time: use (*instant)(&t) as a field. NULL and 0 are the zero time.
 type instant time.Time
 
 func (i *instant) Scan(value any) error {
 	var n sql.NullInt64
-	if err := n.Scan(value); err != nil {
-		return err
-	}
-	if *i = (instant{}); n.Int64 != 0 {
-		*i = instant(time.UnixMicro(n.Int64).UTC())
-	}
-	return nil
+	err := n.Scan(value)
+	*i = instant(timeAt(n.Int64))
+	return err
 }
 
 // broadcast wakes everyone who waits.

@@ -27,3 +27,12 @@ CREATE INDEX calls_time ON calls (time, seq, shape);
 CREATE INDEX calls_shape ON calls (shape, time, seq);
 CREATE INDEX calls_person ON calls (person, time, seq, shape);
 CREATE INDEX calls_conversation ON calls (conversation, time, seq);
+
+CREATE TABLE tallies (
+    kind BIGINT NOT NULL, start BIGINT NOT NULL, a TEXT NOT NULL, b TEXT NOT NULL,
+    calls BIGINT NOT NULL, ask BIGINT NOT NULL, review BIGINT NOT NULL, deny BIGINT NOT NULL,
+    blocked BIGINT NOT NULL, writes BIGINT NOT NULL, failed BIGINT NOT NULL, bytes BIGINT NOT NULL,
+    secrets BIGINT NOT NULL, pii BIGINT NOT NULL, contacts BIGINT NOT NULL, injection BIGINT NOT NULL,
+    largest BIGINT NOT NULL,
+    PRIMARY KEY (kind, start, a, b)
+) WITHOUT ROWID;

@@ -1,0 +1,125 @@
+package record
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/internal/call"
+)
+
+// AnyFinding is the Filter.Finding that selects calls with a finding of any kind.
+const AnyFinding = "any"
+
+// Filter selects calls. An empty field selects all.
+type Filter struct {
+	// ID is a call's id.
+	ID    string `json:"id,omitempty"`
+	User  string `json:"user,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Server is a name or an identity.
+	Server string `json:"server,omitempty"`
+	Tool   string `json:"tool,omitempty"`
+	// Verdict is an action's name.
+	Verdict string `json:"verdict,omitempty"`
+	// Violations selects the calls whose verdict is not allow.
+	Violations bool   `json:"violations,omitzero"`
+	Status     Status `json:"status,omitempty"`
+	// Finding is a kind, or AnyFinding.
+	Finding      string `json:"finding,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
+	// Device is fast only together with User.
+	Device string `json:"device,omitempty"`
+	// Search is a part of the server's name or identity or of the tool's name, in any letter case.
+	Search string `json:"search,omitempty"`
+	// Contains is a part of the arguments, in any letter case. No index serves it.
+	Contains string `json:"contains,omitempty"`
+	// Since is included, and Until is not.
+	Since time.Time `json:"since,omitzero"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Check names the first field that has no such value.
+func (f *Filter) Check() error {
+	if f.Verdict != "" {
+		if err := new(call.Action).UnmarshalText([]byte(f.Verdict)); err != nil {
+			return err
+		}
+	}
+	if f.Status != "" && !slices.Contains(Statuses(), f.Status) {
+		return fmt.Errorf("%q is not a status: use one of %v", f.Status, Statuses())
+	}
+	if f.Finding != "" && f.Finding != AnyFinding && !slices.Contains(Kinds(), call.Kind(f.Finding)) {
+		return fmt.Errorf("%q is not a kind of finding: use %s or one of %v", f.Finding, AnyFinding, Kinds())
+	}
+	return nil
+}
+
+// Kinds lists every kind of finding. The store depends on the order: add at the end.
+func Kinds() []call.Kind {
+	return []call.Kind{call.Secrets, call.PII, call.Contacts, call.Injection, call.Unscanned}
+}
+
+// Matches reports whether f selects c.
+func (f *Filter) Matches(c *Call) bool {
+	is := func(want, have string) bool { return want == "" || want == have }
+	has := func(part, whole string) bool { return strings.Contains(strings.ToLower(whole), strings.ToLower(part)) }
+	return is(f.ID, c.ID) && is(f.User, c.User) && is(f.Agent, c.Agent) && is(f.Tool, c.Tool) &&
+		(is(f.Server, c.Server) || f.Server == c.Identity) &&
+		is(f.Verdict, c.Verdict.String()) && (!f.Violations || c.Verdict != call.Allow) && is(string(f.Status), string(c.Status)) &&
+		(f.Finding == "" || f.Finding == AnyFinding && len(c.Findings) > 0 || slices.Contains(c.Kinds(), call.Kind(f.Finding))) &&
+		is(f.Conversation, c.Conversation) && is(f.Device, c.Device) &&
+		(f.Search == "" || has(f.Search, c.Identity+"\n"+c.Server+"\n"+c.Tool)) &&
+		(f.Contains == "" || has(f.Contains, string(c.Arguments))) &&
+		!c.Time.Before(f.Since) && (f.Until.IsZero() || c.Time.Before(f.Until))
+}
+
+// MaxPage is the most that one page holds.
+const MaxPage = 1000
+
+// Order is the order of a listing of calls.
+type Order string
+
+// The orders.
+const (
+	NewestFirst Order = ""
+	OldestFirst Order = "oldest"
+	// Arrival is the order in which calls were recorded. It is for following the log: Cursor is a
+	// Page.Live, and the next page starts at this page's Live.
+	Arrival Order = "arrival"
+)
+
+// Query asks for one page of calls.
+type Query struct {
+	Filter
+	Order Order `json:"order,omitempty"`
+	// Cursor is the Next of the page before.
+	Cursor string `json:"cursor,omitempty"`
+	// Limit is at most MaxPage, which is also the default.
+	Limit int `json:"limit,omitzero"`
+}
+
+// Page is a part of a listing. It may be short, or even empty, and still have a Next.
+type Page struct {
+	Calls []Call `json:"calls"`
+	// Next is empty on the last page.
+	Next string `json:"next,omitempty"`
+	// Live is the cursor, in the order of Arrival, of what is recorded after this page was read.
+	Live string `json:"live"`
+}
+
+// Pages calls visit with each page of a listing in turn, until the last or until visit returns false.
+func Pages(ctx context.Context, fetch func(context.Context, Query) (Page, error), q Query, visit func(Page) (bool, error)) error {
+	for {
+		page, err := fetch(ctx, q)
+		if err != nil {
+			return err
+		}
+		if more, err := visit(page); err != nil || !more || page.Next == "" {
+			return err
+		}
+		q.Cursor = page.Next
+	}
+}

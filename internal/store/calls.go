@@ -1,0 +1,288 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"toolgate/internal/call"
+	"toolgate/internal/record"
+)
+
+// position is a place in the order of time. A cursor is one, written out.
+type position struct{ time, seq int64 }
+
+const cursorFormat = "%d.%d"
+
+// listing is a query on the table calls. Indexes narrow it, and record.Filter.Matches has the last word.
+type listing struct {
+	*Store
+	db querier
+	record.Query
+	after *position
+}
+
+// Calls returns one page of calls.
+func (s *Store) Calls(ctx context.Context, q record.Query) (page record.Page, err error) {
+	if q.Limit <= 0 || q.Limit > record.MaxPage {
+		q.Limit = record.MaxPage
+	}
+	if err := q.Check(); err != nil {
+		return page, fmt.Errorf("%w: %w", ErrQuery, err)
+	}
+	err = s.read(ctx, func(db querier) error {
+		end, err := trailEnd(ctx, db)
+		if err != nil {
+			return err
+		}
+		l := listing{Store: s, db: db, Query: q}
+		switch q.Order {
+		case record.Arrival:
+			page, err = l.arrivals(ctx, end)
+		case record.NewestFirst, record.OldestFirst:
+			page, err = l.byTime(ctx)
+			page.Live = strconv.FormatInt(end, 10)
+		default:
+			err = fmt.Errorf("%w: %q is not an order", ErrQuery, q.Order)
+		}
+		return err
+	})
+	return page, err
+}
+
+var errCursor = fmt.Errorf("%w: the cursor is not from a page of this listing", ErrQuery)
+
+func (l *listing) byTime(ctx context.Context) (page record.Page, err error) {
+	if l.Cursor != "" {
+		l.after = new(position)
+		if _, err := fmt.Sscanf(l.Cursor, cursorFormat, &l.after.time, &l.after.seq); err != nil {
+			return page, errCursor
+		}
+	}
+	want := l.Limit
+	if l.Contains != "" {
+		l.Limit = record.MaxPage // most will not match
+	}
+	rows, err := l.rows(ctx)
+	if err != nil {
+		return page, err
+	}
+	var last *callRow
+	if page.Calls, last, err = l.matching(ctx, rows, want); last != nil && (len(rows) == l.Limit || len(page.Calls) == want) {
+		page.Next = fmt.Sprintf(cursorFormat, last.time, last.seq)
+	}
+	return page, err
+}
+
+// matching returns the first limit calls of rows that the filter selects, and the last row that it looked at.
+func (l *listing) matching(ctx context.Context, rows []callRow, limit int) (calls []record.Call, last *callRow, err error) {
+	stories, err := l.stories(ctx, l.db, rows)
+	if err != nil {
+		return nil, nil, err
+	}
+	calls = make([]record.Call, 0, min(limit, len(rows)))
+	for i := 0; i < len(rows) && len(calls) < limit; i++ {
+		last = &rows[i]
+		if c := stories[last.storyKey].call(); l.Matches(&c) {
+			calls = append(calls, c)
+		}
+	}
+	return calls, last, nil
+}
+
+// rows picks the index that is known to be narrow. The planners cannot, since they do not know how
+// rare a value is.
+func (l *listing) rows(ctx context.Context) ([]callRow, error) {
+	var p params
+	where := l.period(&p, true)
+	switch shapes := l.shapes(&p); {
+	case l.ID != "":
+		p = nil
+		where = l.period(&p, false) + " AND id = " + p.add(label(l.ID))
+	case l.Conversation != "", l.User != "":
+		name, value := "conversation", l.Conversation
+		if value == "" {
+			name, value = "person", l.User
+		}
+		if where += " AND " + name + " = " + p.add(hashOf(value)); shapes != "" {
+			where += " AND " + unindexed("shape") + " IN (" + shapes + ")"
+		}
+		if l.Device != "" {
+			where += " AND device = " + p.add(hashOf(l.Device))
+		}
+	case shapes != "":
+		return l.rowsByShape(ctx)
+	}
+	return l.selectRows(ctx, where, p)
+}
+
+func (l *listing) selectRows(ctx context.Context, where string, p params) ([]callRow, error) {
+	return selectAll(ctx, l.db, (*callRow).fields, `SELECT `+callColumns+` FROM calls WHERE `+where+l.first(l.Limit), p...)
+}
+
+// rowsByShape finds common shapes among the nearest calls, and rare ones by one probe for each shape.
+// Neither way takes longer as calls grow in number.
+func (l *listing) rowsByShape(ctx context.Context) ([]callRow, error) {
+	const nearest = 20 // times the limit
+	var p params
+	edge, err := selectOne(ctx, l.db, column[int64], `SELECT time FROM calls WHERE `+l.period(&p, true)+l.first(1)+
+		` OFFSET `+strconv.Itoa(nearest*l.Limit), p...)
+	fewLeft := errors.Is(err, ErrNotFound)
+	if err != nil && !fewLeft {
+		return nil, err
+	}
+	p = nil
+	where := l.period(&p, true) + " AND " + unindexed("shape") + " IN (" + l.shapes(&p) + ")"
+	if !fewLeft {
+		where += l.upTo(&p, edge)
+	}
+	rows, err := l.selectRows(ctx, where, p)
+	if err != nil || fewLeft || len(rows) == l.Limit {
+		return rows, err
+	}
+
+	// The page lies among the shapes whose next calls come first, and ends by the last of those calls.
+	p = nil
+	heads, err := selectAll(ctx, l.db, func(h *position) []any { return []any{&h.time, &h.seq} },
+		`WITH heads AS MATERIALIZED (SELECT (SELECT time FROM calls WHERE shape = wanted.id AND `+l.period(&p, true)+l.first(1)+`) AS time,
+			wanted.id AS seq FROM (`+l.shapes(&p)+`) AS wanted)
+		SELECT time, seq FROM heads WHERE time IS NOT NULL`+l.first(l.Limit+1), p...)
+	if err != nil || len(heads) == 0 {
+		return nil, err
+	}
+	p = nil
+	where = l.period(&p, true)
+	var ids []int64
+	for _, head := range heads {
+		ids = append(ids, head.seq)
+	}
+	wanted := "SELECT value FROM "
+	if len(heads) > l.Limit {
+		where += l.upTo(&p, heads[l.Limit-1].time)
+	}
+	if len(heads) > l.Limit && heads[l.Limit].time == heads[l.Limit-1].time {
+		wanted = l.shapes(&p) // a tie at the edge may go on among the other shapes
+	} else {
+		wanted += listOf(l.Store, &p, ids)
+	}
+	query := `SELECT ` + callColumns + ` FROM calls INDEXED BY calls_shape WHERE shape IN (` + wanted + `) AND ` + where
+	if l.postgres() { // SQLite stops early within each shape by itself
+		query = `SELECT ` + callColumns + ` FROM (` + wanted + `) AS wanted (wanted_id), LATERAL
+			(SELECT * FROM calls WHERE shape = wanted_id AND ` + where + l.first(l.Limit) + `) AS calls`
+	}
+	return selectAll(ctx, l.db, (*callRow).fields, query+l.first(l.Limit), p...)
+}
+
+// first returns the clauses that keep the first n rows in the listing's order.
+func (l *listing) first(n int) string {
+	if l.Order == record.OldestFirst {
+		return " ORDER BY time, seq LIMIT " + strconv.Itoa(n)
+	}
+	return " ORDER BY time DESC, seq DESC LIMIT " + strconv.Itoa(n)
+}
+
+// upTo returns a further condition, that a call does not come after a time in the listing's order.
+func (l *listing) upTo(p *params, edge int64) string {
+	if l.Order == record.OldestFirst {
+		return " AND time <= " + p.add(edge)
+	}
+	return " AND time >= " + p.add(edge)
+}
+
+// period returns the condition that a call is in the filter's period and after the cursor.
+func (l *listing) period(p *params, indexed bool) string {
+	time := "time"
+	if !indexed {
+		time = unindexed(time)
+	}
+	from, to := micros(l.Since), int64(math.MaxInt64)
+	if !l.Until.IsZero() {
+		to = micros(l.Until)
+	}
+	where := "true"
+	if l.after != nil {
+		beyond := " < "
+		if l.Order == record.OldestFirst {
+			from, beyond = max(from, l.after.time), " > "
+		} else {
+			to = min(to, l.after.time)
+		}
+		where = "(" + unindexed("time") + " <> " + p.add(l.after.time) + " OR " + unindexed("seq") + beyond + p.add(l.after.seq) + ")"
+	}
+	if from != 0 {
+		where += " AND " + time + " >= " + p.add(from)
+	}
+	if to != math.MaxInt64 {
+		where += " AND " + time + " <= " + p.add(to)
+	}
+	return where
+}
+
+// shapes returns the query for the ids of the shapes that the filter selects, or "" if it selects all.
+func (l *listing) shapes(p *params) string {
+	var where []string
+	for _, field := range [][2]string{{"identity, name", l.Server}, {"tool", l.Tool}, {"agent", l.Agent}, {"verdict", l.Verdict}, {"status", string(l.Status)}} {
+		if field[1] != "" {
+			where = append(where, p.add(label(field[1]))+" IN ("+field[0]+")")
+		}
+	}
+	if l.Violations {
+		where = append(where, "verdict <> 'allow'")
+	}
+	if l.Finding == record.AnyFinding {
+		where = append(where, "kinds <> 0")
+	} else if l.Finding != "" {
+		where = append(where, "kinds & "+p.add(kindBit(call.Kind(l.Finding)))+" <> 0")
+	}
+	if l.Search != "" {
+		literal := strings.NewReplacer(`!`, `!!`, `%`, `!%`, `_`, `!_`).Replace(strings.ToLower(label(l.Search)))
+		where = append(where, "words LIKE "+p.add("%"+literal+"%")+" ESCAPE '!'")
+	}
+	if where == nil {
+		return ""
+	}
+	return "SELECT id FROM shapes WHERE " + strings.Join(where, " AND ")
+}
+
+// arrivals returns the calls that were recorded after the cursor. end is the trail's last record.
+func (l *listing) arrivals(ctx context.Context, end int64) (page record.Page, err error) {
+	cursor, err := strconv.ParseInt(l.Cursor, 10, 64)
+	if err != nil || cursor < 0 || cursor == math.MaxInt64 {
+		return page, errCursor
+	}
+	events, err := eventsAfter(ctx, l.db, cursor)
+	if err != nil {
+		return page, err
+	}
+	// Outcomes decide these two, and are not known yet.
+	early := l.Filter
+	early.Status, early.Finding = "", ""
+	var ids []string
+	wanted := map[int64]bool{}
+	for i := 0; i < len(events) && len(ids) < l.Limit; i++ {
+		e := &events[i]
+		if cursor = e.Seq; e.Decision != nil {
+			if c := record.NewCall(e); early.Matches(&c) {
+				ids, wanted[e.Seq] = append(ids, e.ID), true
+			}
+		}
+	}
+	if page.Live = strconv.FormatInt(cursor, 10); len(events) > 0 && cursor < end {
+		page.Next = page.Live
+	}
+	all, err := l.rowsOf(ctx, l.db, ids)
+	if err != nil {
+		return page, err
+	}
+	var rows []callRow
+	for _, row := range all {
+		if wanted[row.seq] && !row.stray {
+			rows = append(rows, row)
+		}
+	}
+	page.Calls, _, err = l.matching(ctx, rows, l.Limit)
+	return page, err
+}

@@ -1,0 +1,157 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"toolgate/internal/call"
+	"toolgate/internal/codec"
+	"toolgate/internal/record"
+)
+
+// holdStage orders statuses, so that events may arrive in any order. It is -1 for an unknown one.
+func holdStage(status call.HoldStatus) int {
+	if status == call.HoldRejected {
+		status = call.HoldApproved
+	}
+	return slices.Index([]call.HoldStatus{call.HoldPending, call.HoldExpired, call.HoldApproved, call.HoldSpent}, status)
+}
+
+// storedHold scans the column holds.body.
+type storedHold call.Hold
+
+func (h *storedHold) Scan(value any) error {
+	body, _ := value.([]byte) // anything else fails to decode
+	if codec.Decode(slices.Clone(body), func(c *codec.Coder) { codec.Hold(c, (*call.Hold)(h)) }) != nil {
+		return fmt.Errorf("a hold cannot be read: %w", errDamaged)
+	}
+	return nil
+}
+
+func selectHolds(ctx context.Context, q querier, where string, args ...any) ([]record.Approval, error) {
+	return selectAll(ctx, q, func(a *record.Approval) []any { return []any{(*storedHold)(&a.Hold), &a.Device} },
+		`SELECT body, device FROM holds WHERE `+where, args...)
+}
+
+func (t *tx) saveHold(ctx context.Context, device string, h *call.Hold) error {
+	body := codec.Append(nil, func(c *codec.Coder) { codec.Hold(c, h) })
+	_, err := t.ExecContext(ctx, `INSERT INTO holds (id, device, status, time, expires, body) VALUES ($1, $2, $3, $4, $5, $6)
+		ON CONFLICT (id, device) DO UPDATE SET status = excluded.status, expires = excluded.expires, body = excluded.body`,
+		h.ID, device, string(h.Status), micros(h.Time), micros(h.Expires), body)
+	return err
+}
+
+// noteHold applies what a device says about one of its holds. The call that an approver is shown
+// never changes, and a device's word approves no review.
+func (t *tx) noteHold(ctx context.Context, device string, said *call.Hold) error {
+	known, err := selectHolds(ctx, t, `id = $1 AND device = $2`, said.ID, device)
+	if err != nil {
+		return err
+	}
+	h := *said
+	h.Status, h.By, h.Cover = call.HoldPending, "", call.Cover{}
+	if len(known) > 0 {
+		h = known[0].Hold
+	}
+	reviewed := device != "" && h.Action == call.Review
+	unfounded := reviewed && (said.Status == call.HoldApproved || said.Status == call.HoldSpent && h.Status != call.HoldApproved)
+	if holdStage(said.Status) > holdStage(h.Status) && !unfounded {
+		if h.Status, h.Expires = said.Status, said.Expires; h.By == "" && said.By != "" {
+			if h.By, h.Cover = said.By, said.Cover; device != "" {
+				h.By = h.User
+			}
+		}
+	}
+	return t.saveHold(ctx, device, &h)
+}
+
+// Holds returns the newest holds, oldest first. A status or a device, if given, narrows them.
+func (s *Store) Holds(ctx context.Context, status call.HoldStatus, device string) ([]record.Approval, error) {
+	var p params
+	now, where := time.Now(), "true"
+	switch status {
+	case "":
+	case call.HoldPending:
+		where = "status = 'pending' AND expires > " + p.add(micros(now))
+	case call.HoldExpired:
+		where = "status IN ('pending', 'expired') AND (status = 'expired' OR expires <= " + p.add(micros(now)) + ")"
+	case call.HoldApproved, call.HoldRejected, call.HoldSpent:
+		where = "status = " + p.add(string(status))
+	default:
+		return nil, fmt.Errorf("%w: %q is not a status of a hold: use pending, approved, rejected, spent or expired", ErrQuery, status)
+	}
+	if device != "" {
+		where += " AND device = " + p.add(device)
+	}
+	holds, err := selectHolds(ctx, s.db, where+" ORDER BY time DESC, id LIMIT "+p.add(record.MaxPage), p...)
+	for i := range holds {
+		lapse(&holds[i].Hold, now)
+	}
+	slices.Reverse(holds)
+	return holds, err
+}
+
+func lapse(h *call.Hold, now time.Time) {
+	if h.Status == call.HoldPending && !h.Expires.After(now) {
+		h.Status = call.HoldExpired
+	}
+}
+
+// Decided returns a device's holds that were approved or rejected and have not run out.
+func (s *Store) Decided(ctx context.Context, device string) ([]record.Approval, error) {
+	return selectHolds(ctx, s.db, `device = $1 AND expires > $2 AND status || '' IN ('approved', 'rejected') ORDER BY expires`,
+		device, micros(time.Now()))
+}
+
+// ErrAmbiguous is returned when several devices have a pending hold with one id.
+var ErrAmbiguous = errors.New("several devices have a pending hold with this id: name the device")
+
+// Hold returns the hold with an id: the pending one, else the newest. A device, if given, narrows the search.
+func (s *Store) Hold(ctx context.Context, id, device string) (record.Approval, error) {
+	return findHold(ctx, s.db, id, device)
+}
+
+func findHold(ctx context.Context, q querier, id, device string) (record.Approval, error) {
+	holds, err := selectHolds(ctx, q, `id = $1 AND $2 IN ('', device) ORDER BY time DESC`, label(id), label(device))
+	if err != nil {
+		return record.Approval{}, err
+	}
+	var pending []record.Approval
+	for i := range holds {
+		if lapse(&holds[i].Hold, time.Now()); holds[i].Status == call.HoldPending {
+			pending = append(pending, holds[i])
+		}
+	}
+	switch {
+	case len(pending) > 1:
+		return record.Approval{}, ErrAmbiguous
+	case len(holds) == 0:
+		return record.Approval{}, fmt.Errorf("the hold %q was %w: run 'toolgate approvals'", id, ErrNotFound)
+	}
+	return append(pending, holds...)[0], nil
+}
+
+// Settle records a person's decision on a hold, unless check, which sees the hold as it stands, refuses.
+func (s *Store) Settle(ctx context.Context, d record.Settlement, by string, check func(*record.Approval) error) (a record.Approval, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		if a, err = findHold(ctx, t, d.ID, d.Device); err != nil {
+			return err
+		}
+		if err := check(&a); err != nil {
+			return err
+		}
+		a.Status, a.By, a.Cover = d.Status, by, d.Cover
+		if err := t.saveHold(ctx, a.Device, &a.Hold); err != nil {
+			return err
+		}
+		action, detail := "hold.reject", fmt.Sprintf("%s on %s for %s", a.Tool, a.Identity, a.User)
+		if d.Status == call.HoldApproved {
+			action, detail = "hold.approve", detail+", covering "+record.Reach(d.Cover)
+		}
+		return t.audit(ctx, record.Act{By: by, Action: action, Target: a.ID, Detail: detail})
+	})
+	return a, err
+}

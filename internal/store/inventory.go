@@ -1,0 +1,150 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"toolgate/internal/call"
+	"toolgate/internal/record"
+)
+
+// sighting is one person's definition of a server in one agent.
+type sighting struct {
+	identity, name, person, agent string
+	variant
+}
+
+// variant is what can differ between definitions of one identity. Lists are joined by newlines.
+type variant struct{ version, targets, doubts, indexes string }
+
+type seen struct{ calls, first, last int64 }
+
+const sightingColumns = "identity, name, person, agent, version, targets, doubts, indexes, calls, first, last"
+
+func sightingOf(s *call.Server, person, agent string) sighting {
+	join := func(list []string) string { return label(strings.Join(list, "\n")) }
+	return sighting{label(s.Identity), label(s.Name), label(person), label(agent),
+		variant{label(s.Version), join(s.Targets), join(s.Doubts), join(s.Indexes)}}
+}
+
+func (s *sighting) id() int64 {
+	return hashOf(s.identity, s.name, s.person, s.agent, s.version, s.targets, s.doubts, s.indexes)
+}
+
+func (s *sums) see(key sighting, at time.Time, calls int64) {
+	n := s.sightings[key]
+	if n == nil {
+		n = &seen{first: micros(at)}
+		s.sightings[key] = n
+	}
+	if n.first = min(n.first, micros(at)); calls > 0 {
+		n.calls, n.last = n.calls+calls, max(n.last, micros(at))
+	}
+}
+
+func (s *sums) saveSightings(ctx context.Context, t *tx) error {
+	rows := make([][]any, 0, len(s.sightings))
+	for k, n := range s.sightings {
+		rows = append(rows, []any{k.id(), k.identity, k.name, k.person, k.agent, k.version, k.targets, k.doubts, k.indexes, n.calls, n.first, n.last})
+	}
+	return t.insertAll(ctx, "sightings", "id, "+sightingColumns, rows, `ON CONFLICT (id) DO UPDATE SET
+		calls = sightings.calls + excluded.calls, `+keep("sightings", "first", "<")+", "+keep("sightings", "last", ">"))
+}
+
+// SetConfigured replaces the list of servers in a device's configuration. It writes only on a change.
+func (s *Store) SetConfigured(ctx context.Context, src Source, servers []record.Configured) error {
+	sums := newSums()
+	for i := range servers {
+		sums.see(sightingOf(&servers[i].Server, src.User, servers[i].Agent), time.Now(), 0)
+	}
+	var (
+		ids  []int64
+		rows [][]any
+	)
+	for key := range sums.sightings {
+		ids, rows = append(ids, key.id()), append(rows, []any{src.Device, key.id()})
+	}
+	slices.Sort(ids)
+	stored, err := selectAll(ctx, s.db, column[int64], `SELECT sighting FROM configured WHERE device = $1 ORDER BY sighting`, src.Device)
+	if err != nil || slices.Equal(stored, ids) {
+		return err
+	}
+	return s.write(ctx, func(t *tx) error {
+		if _, err := t.ExecContext(ctx, `DELETE FROM configured WHERE device = $1`, src.Device); err != nil {
+			return err
+		}
+		if err := t.insertAll(ctx, "configured", "device, sighting", rows, ""); err != nil {
+			return err
+		}
+		return sums.saveSightings(ctx, t)
+	})
+}
+
+// Inventory returns the servers that were called or are configured, most called first. A user or an
+// identity, if given, narrows it.
+func (s *Store) Inventory(ctx context.Context, user, identity string) ([]record.Server, error) {
+	type row struct {
+		sighting
+		seen
+	}
+	rows, err := selectAll(ctx, s.db, func(r *row) []any {
+		return []any{&r.identity, &r.name, &r.person, &r.agent, &r.version, &r.targets, &r.doubts, &r.indexes, &r.calls, &r.first, &r.last}
+	}, `SELECT `+sightingColumns+` FROM sightings WHERE $1 IN ('', person) AND $2 IN ('', identity)
+		AND (calls > 0 OR id IN (SELECT sighting FROM configured))`, label(user), label(identity))
+	if err != nil {
+		return nil, err
+	}
+	byIdentity := map[string][]*row{}
+	for i := range rows {
+		byIdentity[rows[i].identity] = append(byIdentity[rows[i].identity], &rows[i])
+	}
+	servers := make([]record.Server, 0, len(byIdentity))
+	for identity, rows := range byIdentity {
+		server := record.Server{Identity: identity}
+		variants := map[variant]*record.Variant{}
+		first, last := rows[0].first, int64(0)
+		for _, r := range rows {
+			v := variants[r.variant]
+			if v == nil {
+				v = &record.Variant{Version: r.version, Targets: lines(r.targets), Doubts: lines(r.doubts), Indexes: lines(r.indexes)}
+				variants[r.variant] = v
+			}
+			v.Calls, v.Users = v.Calls+r.calls, append(v.Users, r.person)
+			server.Names, server.Agents = append(server.Names, r.name), append(server.Agents, r.agent)
+			first, last = min(first, r.first), max(last, r.last)
+		}
+		for _, v := range variants {
+			server.Calls += v.Calls
+			server.Users, server.Versions = append(server.Users, v.Users...), append(server.Versions, v.Version)
+			server.Targets, server.Doubts = append(server.Targets, v.Targets...), append(server.Doubts, v.Doubts...)
+			v.Users = distinct(v.Users)
+			server.Variants = append(server.Variants, *v)
+		}
+		for _, list := range []*[]string{&server.Names, &server.Users, &server.Agents, &server.Versions, &server.Targets, &server.Doubts} {
+			*list = distinct(*list)
+		}
+		slices.SortFunc(server.Variants, func(a, b record.Variant) int {
+			return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Version, b.Version),
+				slices.Compare(a.Targets, b.Targets), slices.Compare(a.Doubts, b.Doubts), slices.Compare(a.Indexes, b.Indexes))
+		})
+		server.FirstSeen, server.LastCall = timeAt(first), timeAt(last)
+		servers = append(servers, server)
+	}
+	slices.SortFunc(servers, func(a, b record.Server) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Identity, b.Identity))
+	})
+	return servers, nil
+}
+
+func lines(joined string) []string {
+	return strings.FieldsFunc(joined, func(r rune) bool { return r == '\n' })
+}
+
+// distinct sorts list, and drops repeats and the empty string.
+func distinct(list []string) []string {
+	slices.Sort(list)
+	return slices.DeleteFunc(slices.Compact(list), func(s string) bool { return s == "" })
+}

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"toolgate/internal/record"
+)
+
+// tallyKind says what the rows of tallies are kept by. Weeks repeat what days hold, so that a long
+// period is summed from few rows.
+type tallyKind int64
+
+const (
+	hourTotal tallyKind = iota // a and b are empty
+	dayTool                    // a is the identity and b the tool
+	weekTool
+	dayPerson // a is the user and b the identity
+	weekPerson
+)
+
+const (
+	day  = 24 * time.Hour
+	week = 7 * day
+)
+
+type tallyKey struct {
+	kind  tallyKind
+	start int64
+	a, b  string
+}
+
+// countColumns are in the order of countFields. All but the last are sums.
+const countColumns = "calls, ask, review, deny, blocked, writes, failed, bytes, secrets, pii, contacts, injection, largest"
+
+func countFields(n *record.Counts) []*int64 {
+	return []*int64{&n.Calls, &n.Ask, &n.Review, &n.Deny, &n.Blocked, &n.Writes, &n.Failed, &n.Bytes,
+		&n.Secrets, &n.PII, &n.Contacts, &n.Injection, &n.Largest}
+}
+
+// sums is what one commit adds to the tallies and the sightings.
+type sums struct {
+	tallies   map[tallyKey]*record.Counts
+	sightings map[sighting]*seen
+}
+
+func newSums() *sums { return &sums{map[tallyKey]*record.Counts{}, map[sighting]*seen{}} }
+
+// change adds the difference that a commit makes to one call.
+func (s *sums) change(c *change) {
+	if c.decision == nil {
+		return
+	}
+	view := c.call()
+	counts := view.Counts()
+	if c.before.decision != nil {
+		before := c.before.call()
+		counts.Add(before.Counts(), -1)
+	} else {
+		s.see(sightingOf(&c.decision.Decision.Reading().Server, view.User, view.Agent), view.Time, 1)
+	}
+	identity, tool, user := label(view.Identity), label(view.Tool), label(view.User)
+	days, weeks := micros(view.Time.Truncate(day)), micros(view.Time.Truncate(week))
+	for _, key := range [...]tallyKey{
+		{hourTotal, micros(view.Time.Truncate(time.Hour)), "", ""},
+		{dayTool, days, identity, tool}, {weekTool, weeks, identity, tool},
+		{dayPerson, days, user, identity}, {weekPerson, weeks, user, identity},
+	} {
+		tally := s.tallies[key]
+		if tally == nil {
+			tally = new(record.Counts)
+			s.tallies[key] = tally
+		}
+		tally.Add(counts, 1)
+	}
+}
+
+func (s *sums) save(ctx context.Context, t *tx) error {
+	rows := make([][]any, 0, len(s.tallies))
+	for key, counts := range s.tallies {
+		row := append(make([]any, 0, 17), int64(key.kind), key.start, key.a, key.b)
+		for _, n := range countFields(counts) {
+			row = append(row, *n)
+		}
+		rows = append(rows, row)
+	}
+	update := "ON CONFLICT (kind, start, a, b) DO UPDATE SET " + keep("tallies", "largest", ">")
+	for name := range strings.SplitSeq(strings.TrimSuffix(countColumns, ", largest"), ", ") {
+		update += ", " + name + " = tallies." + name + " + excluded." + name
+	}
+	if err := t.insertAll(ctx, "tallies", "kind, start, a, b, "+countColumns, rows, update); err != nil {
+		return err
+	}
+	return s.saveSightings(ctx, t)
+}
+
+// keep returns the assignment, for an upsert, that keeps a column's greater (">") or lesser ("<") value.
+func keep(table, column, comparison string) string {
+	old, fresh := table+"."+column, "excluded."+column
+	return column + " = CASE WHEN " + fresh + " " + comparison + " " + old + " THEN " + fresh + " ELSE " + old + " END"
+}
