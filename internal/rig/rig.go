@@ -23,6 +23,9 @@ import (
 // RootVariable moves the system's folders for the programs that Bin builds.
 const RootVariable = "TOOLGATE_TEST_ROOT"
 
+// BuiltVariable tells a test process that its parent has built the programs, and where.
+const BuiltVariable = "TOOLGATE_TEST_BIN"
+
 // Checkout returns a path inside the project's checkout.
 func Checkout(elem ...string) string {
 	_, file, _, _ := runtime.Caller(0)
@@ -30,6 +33,9 @@ func Checkout(elem ...string) string {
 }
 
 var build = sync.OnceValues(func() (string, error) {
+	if bin := os.Getenv(BuiltVariable); bin != "" {
+		return bin, nil
+	}
 	bin := Checkout("bin", "test")
 	lock, err := filelock.Open(filepath.Join(bin, ".lock"), os.O_CREATE|os.O_RDWR, filelock.Exclusive, 10*time.Minute)
 	if err != nil {
