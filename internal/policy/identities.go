@@ -3,11 +3,11 @@ package policy
 import (
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"toolgate/internal/policy/yamltree"
 )
 
-func (r *parser) identity(n *yaml.Node) string { return r.text(n, "match") }
+func (r *parser) identity(n *yamltree.Node) string { return r.text(n, "match") }
 
-func (r *parser) index(n *yaml.Node) string {
+func (r *parser) index(n *yamltree.Node) string {
 	return strings.TrimRight(r.text(n, "a package index"), "/")
 }

@@ -5,13 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"toolgate/internal/call"
+	"toolgate/internal/policy/yamltree"
 )
 
 // tool reads a tool's name or glob, and warns of the forms that other permission files use.
-func (r *parser) tool(n *yaml.Node) string {
+func (r *parser) tool(n *yamltree.Node) string {
 	name := r.text(n, "a tool")
 	switch {
 	case strings.HasPrefix(name, "mcp__"):
@@ -22,7 +21,7 @@ func (r *parser) tool(n *yaml.Node) string {
 	return name
 }
 
-func (r *parser) agent(n *yaml.Node) string {
+func (r *parser) agent(n *yamltree.Node) string {
 	name := r.text(n, "an agent")
 	// Other names are not errors: a client of the proxy is an agent too.
 	if hooked := []string{"cursor", "claude", "gemini", "codex", "copilot"}; name != "" && !containsFold(hooked, name) {

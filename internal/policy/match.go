@@ -46,7 +46,9 @@ func (g glob) matchAny(patterns []string, name string) bool {
 
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?") }
 
-func matchesUser(patterns []string, user string) bool { return glob{fold: true}.matchAny(patterns, user) }
+func matchesUser(patterns []string, user string) bool {
+	return glob{fold: true}.matchAny(patterns, user)
+}
 
 // couldName reports whether the tool that the agent means may be one of patterns.
 func couldName(patterns []string, r *call.Reading) bool {

@@ -9,10 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"toolgate/internal/call"
 	"toolgate/internal/policy/when"
+	"toolgate/internal/policy/yamltree"
 )
 
 // Parse checks and compiles a policy. The policy is nil if any problem is more than a warning.
@@ -39,7 +38,7 @@ type parser struct {
 	servers, ids map[string]int
 }
 
-func (r *parser) top(n *yaml.Node) {
+func (r *parser) top(n *yamltree.Node) {
 	p := r.policy
 	f := r.fields(n, "the policy", "version", "mode", "unknown_servers", "package_indexes", "cursor_ask", "groups", "servers", "rules", "scan")
 	if version := r.text(f["version"], "version"); version != "" && version != "1" {
@@ -59,16 +58,12 @@ func (r *parser) top(n *yaml.Node) {
 	if n := f["unknown_servers"]; n != nil {
 		p.Unknown, p.unknownLine = r.action(n, "unknown_servers"), n.Line
 	}
-	if n := f["groups"]; n != nil {
-		for _, group := range r.pairs(n, "groups") {
-			p.Groups = append(p.Groups, r.group(group))
-		}
+	for _, group := range r.pairs(f["groups"], "groups") {
+		p.Groups = append(p.Groups, r.group(group))
 	}
-	if n := f["servers"]; n != nil {
-		for i, server := range r.pairs(n, "servers") {
-			r.servers[server.key.Value] = i
-			p.Servers = append(p.Servers, r.server(server))
-		}
+	for i, server := range r.pairs(f["servers"], "servers") {
+		r.servers[server.Key.Value] = i
+		p.Servers = append(p.Servers, r.server(server))
 	}
 	for _, rule := range r.list(f["rules"], "rules") {
 		r.rule(rule)
@@ -76,62 +71,58 @@ func (r *parser) top(n *yaml.Node) {
 }
 
 // list returns the items of a list of mappings.
-func (r *reader) list(n *yaml.Node, what string) []*yaml.Node {
-	if n != nil && !isNull(n) && n.Kind != yaml.SequenceNode {
+func (r *reader) list(n *yamltree.Node, what string) []*yamltree.Node {
+	if n != nil && n.Kind != yamltree.Null && n.Kind != yamltree.List {
 		r.fail(n, what+" must be a list", "start each item with \"- \"")
 		return nil
 	}
 	return items(n)
 }
 
-func (r *reader) mode(n *yaml.Node) Mode {
+func (r *reader) mode(n *yamltree.Node) Mode {
 	mode, _ := choice(r, n, "mode", Enforce, Observe)
 	return mode
 }
 
-func (r *reader) action(n *yaml.Node, what string) call.Action {
+func (r *reader) action(n *yamltree.Node, what string) call.Action {
 	action, _ := choice(r, n, what, call.Allow, call.Ask, call.Review, call.Deny)
 	return action
 }
 
-func (r *reader) after(n *yaml.Node) []call.Kind {
-	return each(n, func(item *yaml.Node) call.Kind {
+func (r *reader) after(n *yamltree.Node) []call.Kind {
+	return each(n, func(item *yamltree.Node) call.Kind {
 		kind, _ := choice(r, item, "after", afterKinds()...)
 		return kind
 	})
 }
 
 // group reads a mapping, or just the list of members.
-func (r *parser) group(entry pair) Group {
-	if entry.value.Kind == yaml.SequenceNode {
-		return Group{Name: entry.key.Value, Members: r.texts(entry.value, "a group")}
+func (r *parser) group(entry yamltree.Pair) Group {
+	if entry.Value.Kind == yamltree.List {
+		return Group{Name: entry.Key.Value, Members: r.texts(entry.Value, "a group")}
 	}
-	f := r.fields(entry.value, "a group", "members", "mode")
-	return Group{Name: entry.key.Value, Members: r.texts(f["members"], "members"), Mode: r.mode(f["mode"])}
+	f := r.fields(entry.Value, "a group", "members", "mode")
+	return Group{Name: entry.Key.Value, Members: r.texts(f["members"], "members"), Mode: r.mode(f["mode"])}
 }
 
-func (r *parser) server(entry pair) Server {
-	f := r.fields(entry.value, "a server", "match", "read", "default", "scan", "pins")
+func (r *parser) server(entry yamltree.Pair) Server {
+	f := r.fields(entry.Value, "a server", "match", "read", "default", "scan", "pins")
 	s := Server{
-		Name: entry.key.Value, Line: entry.key.Line,
+		Name: entry.Key.Value, Line: entry.Key.Line,
 		Match: each(f["match"], r.identity), Read: each(f["read"], r.tool), Default: r.action(f["default"], "default"),
 	}
 	s.globs = slices.ContainsFunc(s.Match, isGlob)
 	if len(items(f["match"])) == 0 {
-		r.fail(entry.key, fmt.Sprintf("server %q has no match", s.Name), "add \"match:\" with the identity that \"toolgate mcp list\" shows")
+		r.fail(entry.Key, fmt.Sprintf("server %q has no match", s.Name), "add \"match:\" with the identity that \"toolgate mcp list\" shows")
 	}
-	if n := f["scan"]; n != nil {
-		s.scan = r.scanSettings(r.fields(n, "a server's scan", "results", "arguments"))
-	}
-	if n := f["pins"]; n != nil {
-		for _, pin := range r.pairs(n, "pins") {
-			s.Pins = append(s.Pins, Pin{Tool: pin.key.Value, Digest: r.text(pin.value, "a pin")})
-		}
+	s.scan = r.scanSettings(r.fields(f["scan"], "a server's scan", "results", "arguments"))
+	for _, pin := range r.pairs(f["pins"], "pins") {
+		s.Pins = append(s.Pins, Pin{Tool: pin.Key.Value, Digest: r.text(pin.Value, "a pin")})
 	}
 	return s
 }
 
-func (r *parser) rule(n *yaml.Node) {
+func (r *parser) rule(n *yamltree.Node) {
 	p := r.policy
 	before := len(r.problems)
 	f := r.fields(n, "a rule", "id", "server", "tools", "except", "access", "when", "after", "agents", "users", "groups",
@@ -175,7 +166,7 @@ func (r *parser) rule(n *yaml.Node) {
 }
 
 // entry returns the entry under servers that a rule names, or nil after a problem.
-func (r *parser) entry(n *yaml.Node, rule string) *Server {
+func (r *parser) entry(n *yamltree.Node, rule string) *Server {
 	name := r.text(n, "server")
 	if i, ok := r.servers[name]; ok {
 		return &r.policy.Servers[i]
@@ -201,14 +192,14 @@ func (r *parser) selectors(f fields) *Selectors {
 	return &s
 }
 
-func (r *parser) message(n *yaml.Node, what string) string {
-	if n == nil || n.Kind == yaml.ScalarNode && n.Value == "" {
+func (r *parser) message(n *yamltree.Node, what string) string {
+	if n == nil || n.Kind <= yamltree.Scalar && n.Value == "" {
 		return ""
 	}
 	return r.text(n, what)
 }
 
-func (r *parser) condition(n *yaml.Node) *when.Condition {
+func (r *parser) condition(n *yamltree.Node) *when.Condition {
 	source := r.text(n, "when")
 	if source == "" {
 		return nil
@@ -219,10 +210,7 @@ func (r *parser) condition(n *yaml.Node) *when.Condition {
 	return &when.Condition{Source: source}
 }
 
-func (r *parser) scan(n *yaml.Node) {
-	if n == nil {
-		return
-	}
+func (r *parser) scan(n *yamltree.Node) {
 	p := r.policy
 	f := r.fields(n, "scan", "results", "arguments", "patterns", "ignore")
 	p.scan = r.scanSettings(f)
@@ -243,10 +231,7 @@ func (r *parser) scanSettings(f fields) scanSettings {
 	}
 }
 
-func (r *parser) stage(n *yaml.Node, what string, handlings ...call.Handling) (settings stageSettings) {
-	if n == nil {
-		return settings
-	}
+func (r *parser) stage(n *yamltree.Node, what string, handlings ...call.Handling) (settings stageSettings) {
 	var keys []string
 	for _, kind := range scanKinds {
 		keys = append(keys, string(kind))
@@ -260,7 +245,7 @@ func (r *parser) stage(n *yaml.Node, what string, handlings ...call.Handling) (s
 	return settings
 }
 
-func (r *parser) pattern(n *yaml.Node) Pattern {
+func (r *parser) pattern(n *yamltree.Node) Pattern {
 	f := r.fields(n, "a pattern", "name", "kind", "regex")
 	if f["name"] == nil || f["regex"] == nil {
 		r.fail(n, "a pattern needs a name and a regex", "write it as {name: staff-id, kind: pii, regex: 'EMP-[0-9]{6}'}")
