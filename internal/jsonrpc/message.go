@@ -9,6 +9,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/rawjson"
 )
 
 // The error codes that JSON-RPC defines.
@@ -49,19 +51,19 @@ func (m *Message) IsRequest() bool { return m.Method != "" && m.ID != nil }
 
 // Parse reads one message, which is not a batch. The envelope is strict: no member is repeated or
 // spelled in another case. The values inside need only be JSON, since a result cut in the middle of
-// an emoji is ordinary; call Strict on those that a verdict depends on. The error is an *Error.
+// an emoji is ordinary; call rawjson.Strict on those that a verdict depends on. The error is an *Error.
 func Parse(raw []byte) (*Message, error) {
 	if jsontext.Value(raw).Kind() == '[' {
 		return nil, Errorf(CodeInvalidRequest, "batches are not accepted: send one message at a time")
 	}
 	var version, method jsontext.Value
 	m := &Message{Raw: raw}
-	err := Pick(raw, Field{"jsonrpc", &version}, Field{"id", &m.ID}, Field{"method", &method},
-		Field{"params", &m.Params}, Field{"result", &m.Result}, Field{"error", &m.Error})
-	if errors.Is(err, ErrAmbiguous) {
+	err := rawjson.Pick(raw, rawjson.Into("jsonrpc", &version), rawjson.Into("id", &m.ID), rawjson.Into("method", &method),
+		rawjson.Into("params", &m.Params), rawjson.Into("result", &m.Result), rawjson.Into("error", &m.Error))
+	if errors.Is(err, rawjson.ErrAmbiguous) {
 		return nil, Errorf(CodeInvalidRequest, "%v", err)
 	} else if err != nil {
-		return nil, Errorf(CodeParse, "not a JSON-RPC message: %v", err)
+		return nil, Errorf(CodeParse, "not a JSON-RPC message: %v", rawjson.Describe(err))
 	}
 	if m.Error.Kind() == 'n' {
 		m.Error = nil
@@ -72,10 +74,10 @@ func Parse(raw []byte) (*Message, error) {
 	if m.Error != nil && m.ID.Kind() == 'n' {
 		m.ID = nil
 	}
-	m.Method = String(method)
+	m.Method = rawjson.String(method)
 	problem := ""
 	switch {
-	case String(version) != "2.0":
+	case rawjson.String(version) != "2.0":
 		problem = `"jsonrpc" must be "2.0"`
 	case m.ID != nil && m.ID.Kind() != '"' && m.ID.Kind() != '0':
 		problem = `"id" must be a string or a number`
@@ -92,7 +94,7 @@ func Parse(raw []byte) (*Message, error) {
 // Key returns a map key for an id. It is the same however a peer spells the id when it sends it back.
 func Key(id jsontext.Value) string {
 	if id.Kind() == '"' {
-		return `"` + String(id)
+		return `"` + rawjson.String(id)
 	}
 	if _, err := strconv.ParseInt(string(id), 10, 64); err != nil {
 		if f, err := strconv.ParseFloat(string(id), 64); err == nil {
@@ -104,12 +106,12 @@ func Key(id jsontext.Value) string {
 
 // Request returns a request, or with a nil id a notification. params may be nil.
 func Request(id jsontext.Value, method string, params jsontext.Value) []byte {
-	return envelope(Member{"id", id}, Member{"method", Quote(method)}, Member{"params", params})
+	return envelope(id).WithString("method", method).With("params", params).Value()
 }
 
 // Response returns the successful response to id.
 func Response(id, result jsontext.Value) []byte {
-	return envelope(Member{"id", id}, Member{"result", result})
+	return envelope(id).With("result", result).Value()
 }
 
 // Failure returns the error response to id, which may be nil. An err that is no *Error is internal.
@@ -122,9 +124,9 @@ func Failure(id jsontext.Value, err error) []byte {
 		id = jsontext.Value("null")
 	}
 	body, _ := json.Marshal(e, jsontext.AllowInvalidUTF8(true)) // a number, a string and parsed JSON
-	return envelope(Member{"id", id}, Member{"error", body})
+	return envelope(id).With("error", body).Value()
 }
 
-func envelope(members ...Member) []byte {
-	return Object(append([]Member{{"jsonrpc", jsontext.Value(`"2.0"`)}}, members...)...)
+func envelope(id jsontext.Value) rawjson.Object {
+	return rawjson.Object{{Name: "jsonrpc", Value: jsontext.Value(`"2.0"`)}, {Name: "id", Value: id}}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/rawjson"
 )
 
 var refused = []string{
@@ -35,12 +36,12 @@ func TestParseRefusesWhatPeersCouldReadDifferently(t *testing.T) {
 
 func TestParseKeepsValuesAsSent(t *testing.T) {
 	m, err := jsonrpc.Parse([]byte(` {"x":1, "id": 9007199254740993, "result": {"t": "\ud83d"} ,"jsonrpc":"2.0"}`))
-	if err != nil || jsonrpc.Key(m.ID) != "9007199254740993" || string(m.Result) != `{"t": "\ud83d"}` || jsonrpc.Strict(m.Result) == nil {
+	if err != nil || jsonrpc.Key(m.ID) != "9007199254740993" || string(m.Result) != `{"t": "\ud83d"}` || rawjson.Strict(m.Result) == nil {
 		t.Fatalf("got %+v, %v", m, err)
 	}
-	got := jsonrpc.With(m.Raw, jsonrpc.Member{Name: "id", Value: jsonrpc.Quote("a")}, jsonrpc.Member{Name: "result"})
+	got := rawjson.Set(rawjson.Set(m.Raw, rawjson.Quote("a"), "id"), nil, "result")
 	if string(got) != `{"x":1,"id":"a","jsonrpc":"2.0"}` {
-		t.Errorf("With gave %s", got)
+		t.Errorf("Set gave %s", got)
 	}
 	if jsonrpc.Key([]byte(`1.0`)) != jsonrpc.Key([]byte(`1`)) || jsonrpc.Key([]byte(`"1"`)) == jsonrpc.Key([]byte(`1`)) {
 		t.Error("keys do not follow the ids' values")

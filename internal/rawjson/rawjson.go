@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -37,33 +39,68 @@ func next(dec *jsontext.Decoder, data []byte) (jsontext.Value, error) {
 	return data[end-len(value) : end : end], err
 }
 
-// Parse reads data, which must be one object. With an error, it returns the members before the fault.
-func Parse(data []byte) (Object, error) {
-	dec := lenient(data)
-	if token, err := dec.ReadToken(); err != nil {
-		return nil, err
-	} else if token.Kind() != '{' {
-		return nil, errors.New("not a JSON object")
+// reader is a decoder that can be used again, which a door that stays up does many times a call.
+type reader struct {
+	input bytes.Buffer // a decoder reads one in place
+	jsontext.Decoder
+}
+
+var readers sync.Pool
+
+// open returns a reader of data, to be put back into readers.
+func open(data []byte, options ...jsontext.Options) *reader {
+	r, ok := readers.Get().(*reader)
+	if !ok {
+		r = new(reader)
 	}
-	object := make(Object, 0, 16)
+	r.input = *bytes.NewBuffer(data)
+	r.Reset(&r.input, options...)
+	return r
+}
+
+// each visits the members of data, which must be one object.
+func each(data []byte, visit func(name []byte, value jsontext.Value) error) error {
+	dec := open(data, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	defer readers.Put(dec)
+	if token, err := dec.ReadToken(); err != nil {
+		return err
+	} else if token.Kind() != '{' {
+		return errors.New("not a JSON object")
+	}
 	for dec.PeekKind() != '}' {
-		name, err := next(dec, data)
+		quoted, err := next(&dec.Decoder, data)
 		if err != nil {
-			return object, err
+			return err
 		}
-		value, err := next(dec, data)
+		value, err := next(&dec.Decoder, data)
 		if err != nil {
-			return object, err
+			return err
 		}
-		object = append(object, Member{String(name), value})
+		name := []byte(quoted[1 : len(quoted)-1])
+		if bytes.IndexByte(name, '\\') >= 0 || !utf8.Valid(name) {
+			name = Unquote(quoted)
+		}
+		if err := visit(name, value); err != nil {
+			return err
+		}
 	}
 	if _, err := dec.ReadToken(); err != nil {
-		return object, err
+		return err
 	}
 	if len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
-		return object, errors.New("there is more after the JSON object")
+		return errors.New("there is more after the JSON object")
 	}
-	return object, nil
+	return nil
+}
+
+// Parse reads data, which must be one object. With an error, it returns the members before the fault.
+func Parse(data []byte) (Object, error) {
+	object := make(Object, 0, 16)
+	err := each(data, func(name []byte, value jsontext.Value) error {
+		object = append(object, Member{string(name), value})
+		return nil
+	})
+	return object, err
 }
 
 // Members returns the members of v, or nil if it is not an object.
@@ -155,11 +192,14 @@ func (o Object) With(name string, value jsontext.Value) Object {
 // WithString is With for a string.
 func (o Object) WithString(name, text string) Object { return o.With(name, Quote(text)) }
 
-// Value writes o.
+// Value writes o, without the members whose value is nil.
 func (o Object) Value() jsontext.Value {
 	out := []byte{'{'}
-	for i, member := range o {
-		if i > 0 {
+	for _, member := range o {
+		if member.Value == nil {
+			continue
+		}
+		if len(out) > 1 {
 			out = append(out, ',')
 		}
 		out = append(append(append(out, Quote(member.Name)...), ':'), member.Value...)
@@ -188,7 +228,8 @@ func Quote(text string) jsontext.Value {
 // Strict reports why two parsers could read v differently: it is not one value, repeats a name,
 // holds invalid Unicode or is nested too deeply. The error quotes nothing from v.
 func Strict(v jsontext.Value) error {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(v))
+	dec := open(v)
+	defer readers.Put(dec)
 	for {
 		_, err := dec.ReadToken()
 		switch {

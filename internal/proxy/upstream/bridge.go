@@ -12,6 +12,7 @@ import (
 
 	"toolgate/internal/jsonrpc"
 	"toolgate/internal/proxy/wire"
+	"toolgate/internal/rawjson"
 )
 
 const (
@@ -82,7 +83,7 @@ func (b *bridge) Write(message []byte) error {
 	}
 	if r.Method == wire.Cancelled {
 		// In the modern era, closing the request's stream is the cancellation.
-		if f, ok := b.land(jsonrpc.Key(jsonrpc.Get(r.Params, "requestId"))); !ok || f.modern {
+		if f, ok := b.land(jsonrpc.Key(rawjson.At(r.Params, "requestId"))); !ok || f.modern {
 			return nil
 		}
 	}
@@ -215,7 +216,7 @@ func (b *bridge) request(ctx context.Context, r *wire.Request, respond func(*jso
 		switch r.Method {
 		case wire.Initialize:
 			b.mu.Lock()
-			b.version = jsonrpc.String(jsonrpc.Get(m.Result, "protocolVersion"))
+			b.version = rawjson.String(rawjson.At(m.Result, "protocolVersion"))
 			b.mu.Unlock()
 			shaken()
 		case wire.ListTools:

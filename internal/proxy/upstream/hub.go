@@ -14,6 +14,7 @@ import (
 
 	"toolgate/internal/jsonrpc"
 	"toolgate/internal/proxy/wire"
+	"toolgate/internal/rawjson"
 )
 
 // backlog is how many messages wait for a session's client to open a stream for them.
@@ -70,13 +71,13 @@ func (h *hub) route() error {
 func (h *hub) streamFor(m *jsonrpc.Message) *stream {
 	fits := func(s *stream) bool { return !s.request.OpenEnded() || !h.shared }
 	guessed := false
-	switch subscription := jsonrpc.Get(m.Params, "_meta", wire.MetaSubscription); {
+	switch subscription := rawjson.At(m.Params, "_meta", wire.MetaSubscription); {
 	case m.Method == "":
 		fits = func(s *stream) bool { return jsonrpc.Key(s.id) == jsonrpc.Key(m.ID) }
 	case subscription != nil:
 		fits = func(s *stream) bool { return jsonrpc.Key(s.id) == jsonrpc.Key(subscription) }
 	case m.Method == wire.Progress:
-		token := jsonrpc.Key(jsonrpc.Get(m.Params, wire.MetaProgress))
+		token := jsonrpc.Key(rawjson.At(m.Params, wire.MetaProgress))
 		fits = func(s *stream) bool { return s.token != nil && jsonrpc.Key(s.token) == token }
 	case strings.HasSuffix(m.Method, "/list_changed"), m.Method == "notifications/resources/updated":
 		return nil
@@ -104,13 +105,13 @@ func (h *hub) restore(s *stream, m *jsonrpc.Message) *jsonrpc.Message {
 	raw := m.Raw
 	switch m.Method {
 	case "":
-		raw = wire.Set(raw, s.request.ID, "id")
+		raw = rawjson.Set(raw, s.request.ID, "id")
 	case wire.Progress:
-		raw = wire.Set(raw, s.request.ProgressToken, "params", wire.MetaProgress)
+		raw = rawjson.Set(raw, s.request.ProgressToken, "params", wire.MetaProgress)
 	}
 	for _, part := range []string{"params", "result"} {
-		if s.request.Method == wire.Listen && jsonrpc.Get(raw, part, "_meta", wire.MetaSubscription) != nil {
-			raw = wire.Set(raw, s.request.ID, part, "_meta", wire.MetaSubscription)
+		if s.request.Method == wire.Listen && rawjson.At(raw, part, "_meta", wire.MetaSubscription) != nil {
+			raw = rawjson.Set(raw, s.request.ID, part, "_meta", wire.MetaSubscription)
 		}
 	}
 	return wire.ParseReply(raw)
@@ -156,8 +157,8 @@ func (h *hub) request(ctx context.Context, r *wire.Request) (*Reply, error) {
 	h.streams = append(h.streams, s)
 	h.mu.Unlock()
 	if h.shared {
-		if raw = wire.Set(raw, s.id, "id"); s.token != nil {
-			raw = wire.Set(raw, s.token, "params", "_meta", wire.MetaProgress)
+		if raw = rawjson.Set(raw, s.id, "id"); s.token != nil {
+			raw = rawjson.Set(raw, s.token, "params", "_meta", wire.MetaProgress)
 		}
 	}
 	release := sync.OnceFunc(func() { h.release(s) })

@@ -17,6 +17,7 @@ import (
 
 	"toolgate/internal/jsonrpc"
 	"toolgate/internal/proxy/wire"
+	"toolgate/internal/rawjson"
 )
 
 // Remote is a server at a URL. It follows no redirect, so its credential goes nowhere else.
@@ -155,7 +156,7 @@ func soleMessage(response *http.Response, id jsontext.Value) (*jsonrpc.Message, 
 	}
 	if m := wire.ParseReply(body); m != nil && m.Method == "" {
 		if m.Error != nil && id != nil && jsonrpc.Key(m.ID) != jsonrpc.Key(id) {
-			m.ID, m.Raw = id, wire.Set(m.Raw, id, "id")
+			m.ID, m.Raw = id, rawjson.Set(m.Raw, id, "id")
 		}
 		return m, nil
 	}

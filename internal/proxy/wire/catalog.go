@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/jsonrpc"
 	"toolgate/internal/pin"
+	"toolgate/internal/rawjson"
 )
 
 // The most tools, and pages of them, that are read from one server.
@@ -33,21 +33,12 @@ type Catalog struct {
 	tools map[string]*Tool
 }
 
-// Definitions returns the entries of a tools/list result's "tools".
-func Definitions(tools jsontext.Value) (definitions []jsontext.Value, err error) {
-	if tools == nil {
-		return nil, nil
-	}
-	err = json.Unmarshal(tools, &definitions, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return definitions, err
-}
-
 // Learn remembers one definition.
 func (c *Catalog) Learn(definition jsontext.Value) *Tool {
-	t := &Tool{Name: jsonrpc.String(jsonrpc.Get(definition, "name")), Seen: time.Now()}
+	t := &Tool{Name: rawjson.String(rawjson.At(definition, "name")), Seen: time.Now()}
 	t.Digest, _ = pin.Digest(definition) // see Tool.Digest
 	if bytes.Contains(definition, []byte("x-mcp-header")) {
-		t.mirrored = mirroredArguments(jsonrpc.Get(definition, "inputSchema"), nil)
+		t.mirrored = mirroredArguments(rawjson.At(definition, "inputSchema"), nil)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -60,8 +51,7 @@ func (c *Catalog) Learn(definition jsontext.Value) *Tool {
 
 // LearnPage remembers the definitions in a tools/list result.
 func (c *Catalog) LearnPage(result jsontext.Value) {
-	definitions, _ := Definitions(jsonrpc.Get(result, "tools")) // what cannot be read stays unknown
-	for _, definition := range definitions {
+	for _, definition := range rawjson.Elements(rawjson.At(result, "tools")) {
 		c.Learn(definition)
 	}
 }
@@ -88,11 +78,11 @@ func (c *Catalog) For(r *Request) *Tool {
 func (c *Catalog) Fetch(r *Request, ask func(*Request) (*jsonrpc.Message, error)) (*Tool, error) {
 	var meta, cursor jsontext.Value
 	if Modern(r.Version) {
-		meta = Set(r.Meta, nil, MetaProgress)
+		meta = rawjson.Set(r.Meta, nil, MetaProgress)
 	}
 	start := time.Now()
 	for range maxPages {
-		params := jsonrpc.Object(jsonrpc.Member{Name: "_meta", Value: meta}, jsonrpc.Member{Name: "cursor", Value: cursor})
+		params := rawjson.Object{}.With("_meta", meta).With("cursor", cursor).Value()
 		request, _, err := ParseRequest(jsonrpc.Request(OwnID(), ListTools, params))
 		if err != nil {
 			return nil, err
@@ -108,7 +98,7 @@ func (c *Catalog) Fetch(r *Request, ask func(*Request) (*jsonrpc.Message, error)
 		if t := c.For(r); t != nil && !t.Seen.Before(start) {
 			return t, nil
 		}
-		if cursor = jsonrpc.Get(response.Result, "nextCursor"); jsonrpc.String(cursor) == "" {
+		if cursor = rawjson.At(response.Result, "nextCursor"); rawjson.String(cursor) == "" {
 			return nil, nil
 		}
 	}
@@ -116,4 +106,4 @@ func (c *Catalog) Fetch(r *Request, ask func(*Request) (*jsonrpc.Message, error)
 }
 
 // OwnID returns an id for a request of the proxy's own, which neither peer can guess or have used.
-func OwnID() jsontext.Value { return jsonrpc.Quote("toolgate-" + rand.Text()) }
+func OwnID() jsontext.Value { return rawjson.Quote("toolgate-" + rand.Text()) }

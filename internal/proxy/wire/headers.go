@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/rawjson"
 )
 
 // The headers of Streamable HTTP, in canonical form.
@@ -101,10 +102,9 @@ func mirroredArguments(schema jsontext.Value, path []string) (found []mirroredAr
 	if len(path) == maxMirrorDepth {
 		return nil
 	}
-	properties, _ := jsonrpc.Members(jsonrpc.Get(schema, "properties")) // a schema need have none
-	for _, p := range properties {
+	for _, p := range rawjson.Members(rawjson.At(schema, "properties")) {
 		path := append(path[:len(path):len(path)], p.Name)
-		if name := jsonrpc.String(jsonrpc.Get(p.Value, "x-mcp-header")); name != "" {
+		if name := rawjson.String(rawjson.At(p.Value, "x-mcp-header")); name != "" {
 			found = append(found, mirroredArgument{http.CanonicalHeaderKey(HeaderParam + name), path})
 		}
 		found = append(found, mirroredArguments(p.Value, path)...)
@@ -113,9 +113,9 @@ func mirroredArguments(schema jsontext.Value, path []string) (found []mirroredAr
 }
 
 func (p mirroredArgument) value(arguments jsontext.Value) (text string, present bool) {
-	switch v := jsonrpc.Get(arguments, p.path...); v.Kind() {
+	switch v := rawjson.At(arguments, p.path...); v.Kind() {
 	case '"':
-		return jsonrpc.String(v), true
+		return rawjson.String(v), true
 	case '0', 't', 'f':
 		return jsonrpc.Key(v), true
 	}

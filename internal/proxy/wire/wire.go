@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/rawjson"
 )
 
 // The methods that the proxy looks into.
@@ -101,16 +102,16 @@ func (r *Request) pick() error {
 		nameKey = "uri"
 	}
 	var name, version jsontext.Value
-	if err := jsonrpc.Strict(r.Params); err != nil {
+	if err := rawjson.Strict(r.Params); err != nil {
 		return err
 	}
-	err := jsonrpc.Pick(r.Params, jsonrpc.Field{Name: nameKey, To: &name}, jsonrpc.Field{Name: "arguments", To: &r.Arguments},
-		jsonrpc.Field{Name: "_meta", To: &r.Meta}, jsonrpc.Field{Name: "inputResponses", To: &r.InputResponses},
-		jsonrpc.Field{Name: "requestState", To: &r.RequestState})
+	err := rawjson.Pick(r.Params, rawjson.Into(nameKey, &name), rawjson.Into("arguments", &r.Arguments),
+		rawjson.Into("_meta", &r.Meta), rawjson.Into("inputResponses", &r.InputResponses),
+		rawjson.Into("requestState", &r.RequestState))
 	if err == nil && r.Meta.Kind() == '{' {
-		err = jsonrpc.Pick(r.Meta, jsonrpc.Field{Name: MetaVersion, To: &version}, jsonrpc.Field{Name: MetaProgress, To: &r.ProgressToken})
+		err = rawjson.Pick(r.Meta, rawjson.Into(MetaVersion, &version), rawjson.Into(MetaProgress, &r.ProgressToken))
 	}
-	r.Name, r.Version = jsonrpc.String(name), jsonrpc.String(version)
+	r.Name, r.Version = rawjson.String(name), rawjson.String(version)
 	return err
 }
 
@@ -124,7 +125,7 @@ func ParseReply(raw []byte) *jsonrpc.Message {
 	if err == nil {
 		return m
 	}
-	if id := usableID(raw); id != nil && jsonrpc.Get(raw, "method") == nil && (jsonrpc.Get(raw, "jsonrpc") != nil || jsonrpc.Get(raw, "result") != nil) {
+	if id := usableID(raw); id != nil && rawjson.At(raw, "method") == nil && (rawjson.At(raw, "jsonrpc") != nil || rawjson.At(raw, "result") != nil) {
 		return Failure(id, jsonrpc.Errorf(jsonrpc.CodeInternal, "toolgate: the server's answer is malformed: %v", err))
 	}
 	return nil
@@ -133,16 +134,16 @@ func ParseReply(raw []byte) *jsonrpc.Message {
 // Failure is jsonrpc.Failure as a message.
 func Failure(id jsontext.Value, err error) *jsonrpc.Message {
 	raw := jsonrpc.Failure(id, err)
-	return &jsonrpc.Message{Raw: raw, ID: id, Error: jsonrpc.Get(raw, "error")}
+	return &jsonrpc.Message{Raw: raw, ID: id, Error: rawjson.At(raw, "error")}
 }
 
 // Cancellation returns the notification that gives up on a request.
 func Cancellation(id jsontext.Value) []byte {
-	return jsonrpc.Request(nil, Cancelled, jsonrpc.Object(jsonrpc.Member{Name: "requestId", Value: id}))
+	return jsonrpc.Request(nil, Cancelled, rawjson.Set(nil, id, "requestId"))
 }
 
 func usableID(raw []byte) jsontext.Value {
-	if id := jsonrpc.Get(raw, "id"); id.Kind() == '"' || id.Kind() == '0' {
+	if id := rawjson.At(raw, "id"); id.Kind() == '"' || id.Kind() == '0' {
 		return id
 	}
 	return nil
@@ -161,14 +162,6 @@ func Status(response *jsonrpc.Message) int {
 
 // Code returns the code of an error response, else zero.
 func Code(response *jsonrpc.Message) int {
-	code, _ := strconv.Atoi(string(jsonrpc.Get(response.Error, "code"))) // no number is no code
+	code, _ := strconv.Atoi(string(rawjson.At(response.Error, "code"))) // no number is no code
 	return code
-}
-
-// Set returns a copy of object with the value at a path of member names replaced, or removed if nil.
-func Set(object, value jsontext.Value, path ...string) jsontext.Value {
-	if len(path) > 1 {
-		value = Set(jsonrpc.Get(object, path[0]), value, path[1:]...)
-	}
-	return jsonrpc.With(object, jsonrpc.Member{Name: path[0], Value: value})
 }
