@@ -1,27 +1,35 @@
 // Package scan finds secrets, personal data and injected instructions in text, and redacts them.
+//
+// The detectors read plain text. This package shows them a text as a model would understand it,
+// with its escapes and encodings undone, and maps what they find back to the bytes it was given.
 package scan
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
-	"regexp"
+	"fmt"
 	"slices"
 	"time"
 
 	"toolgate/internal/call"
+	"toolgate/internal/scan/personal"
+	"toolgate/internal/scan/secret"
+)
+
+const (
+	// MaxSize is the size of the largest text that is scanned.
+	MaxSize = 256 << 20
+	// maxDepth is how many layers of base64 and percent-encoding are opened.
+	maxDepth = 3
+	// The detectors get a long text in windows, so that the deadline is seen often. Each window has
+	// margins, so that a finding on its edge is seen whole and with its label.
+	windowSize   = 512 << 10
+	marginBefore = 4 << 10
+	marginAfter  = secret.MaxLength
 )
 
 // ErrIncomplete says that the text was not read to its end. The findings so far come with it.
 var ErrIncomplete = errors.New("the text could not be scanned completely")
-
-// Pattern is a user's own rule.
-type Pattern struct {
-	// Name becomes the type of its findings.
-	Name string
-	Kind call.Kind
-	// Regex is in Go's syntax.
-	Regex string
-}
 
 // Options say what to look for. The zero value looks for every kind and takes the time it needs.
 type Options struct {
@@ -31,36 +39,131 @@ type Options struct {
 	// Ignore lists the fingerprints of findings to leave out.
 	Ignore   []string
 	Deadline time.Time
+	// AllFingerprints also gives a fingerprint to values that could be guessed from one, such as
+	// cards and passwords. It is for someone who has the text anyway, and never for a record.
+	AllFingerprints bool
 }
 
-// Text scans text, which may be JSON. Findings are in order of their offsets in text.
+func (o *Options) wants(kind call.Kind) bool { return o.Kinds == nil || slices.Contains(o.Kinds, kind) }
+
+// Text scans text, which may be JSON. Findings are in order of their offsets in text, and may overlap.
+// It is safe for concurrent use.
 func Text(text []byte, o Options) ([]call.Finding, error) {
-	if !o.Deadline.IsZero() && time.Now().After(o.Deadline) {
-		return nil, ErrIncomplete
+	if len(text) > MaxSize {
+		return nil, fmt.Errorf("%w: it is larger than %d MB", ErrIncomplete, MaxSize>>20)
 	}
-	patterns := o.Patterns
-	if bytes.Contains(text, []byte("ghp_")) {
-		patterns = append(slices.Clip(patterns), Pattern{"github-pat", call.Secrets, `ghp_[0-9a-zA-Z]{36}`})
-	}
-	if bytes.Contains(text, []byte("sk_live_")) {
-		patterns = append(slices.Clip(patterns), Pattern{"stripe-access-token", call.Secrets, `sk_live_[0-9a-zA-Z]{10,99}`})
-	}
-	if bytes.Contains(text, []byte("AKIA")) {
-		patterns = append(slices.Clip(patterns), Pattern{"aws-access-token", call.Secrets, `AKIA[A-Z2-7]{16}`})
-	}
-	var found []call.Finding
-	for _, p := range patterns {
-		if o.Kinds != nil && !slices.Contains(o.Kinds, p.Kind) {
+	s := scanner{Options: o}
+	found := s.scan(text, 0)
+	findings := make([]call.Finding, 0, len(found))
+	for _, f := range found {
+		if slices.Contains(o.Ignore, f.Fingerprint) {
 			continue
 		}
-		re, err := regexp.Compile(p.Regex)
-		if err != nil {
-			return nil, err
+		if f.guessable && !o.AllFingerprints {
+			f.Fingerprint = ""
 		}
-		for _, m := range re.FindAllIndex(text, -1) {
-			found = append(found, call.Finding{Kind: p.Kind, Type: p.Name, Start: m[0], End: m[1]})
+		findings = append(findings, f.Finding)
+	}
+	return findings, s.err
+}
+
+type finding struct {
+	call.Finding
+	// guessable is set if the fingerprint would give the value away.
+	guessable bool
+}
+
+type scanner struct {
+	Options
+	// err is the first reason to stop.
+	err error
+}
+
+// proceed reports whether the scan may go on.
+func (s *scanner) proceed() bool {
+	if s.err == nil && !s.Deadline.IsZero() && time.Now().After(s.Deadline) {
+		s.err = fmt.Errorf("%w: time ran out", ErrIncomplete)
+	}
+	return s.err == nil
+}
+
+// scan returns the findings in text, which lies under depth layers of encoding, in order.
+func (s *scanner) scan(text []byte, depth int) []finding {
+	var views [len(readings)]view
+	for i, read := range readings {
+		if !s.proceed() {
+			return nil
+		}
+		views[i] = newView(text, read)
+		text = views[i].text
+	}
+	found := s.detect(text)
+	if depth < maxDepth {
+		for _, read := range encodings {
+			if decoded := newView(text, read); decoded.changed && s.proceed() {
+				found = addDecoded(found, decoded.restore(s.scan(decoded.text, depth+1)))
+			}
 		}
 	}
-	slices.SortFunc(found, func(a, b call.Finding) int { return a.Start - b.Start })
-	return found, nil
+	for i := len(views) - 1; i >= 0; i-- {
+		if found = views[i].restore(found); s.wants(call.Injection) {
+			for _, hidden := range views[i].hidden {
+				found = append(found, newFinding(call.Injection, "hidden-text", views[i].source, hidden))
+			}
+		}
+	}
+	slices.SortFunc(found, inOrder)
+	return found
+}
+
+func inOrder(a, b finding) int {
+	return cmp.Or(a.Start-b.Start, b.End-a.End, cmp.Compare(a.Type, b.Type), cmp.Compare(a.Fingerprint, b.Fingerprint))
+}
+
+// addDecoded adds the findings in decoded text, but for those that were plain to see without decoding.
+func addDecoded(plain, decoded []finding) []finding {
+	slices.SortFunc(plain, inOrder)
+	slices.SortFunc(decoded, inOrder)
+	all, coveredTo := plain, map[call.Kind]int{}
+	for _, f := range slices.Compact(decoded) {
+		for ; len(plain) > 0 && plain[0].Start <= f.Start; plain = plain[1:] {
+			coveredTo[plain[0].Kind] = max(coveredTo[plain[0].Kind], plain[0].End)
+		}
+		if f.End > coveredTo[f.Kind] {
+			all = append(all, f)
+		}
+	}
+	return all
+}
+
+// detect runs the detectors over plain text.
+func (s *scanner) detect(text []byte) []finding {
+	var found []finding
+	for start := 0; start < len(text) && s.proceed(); start += windowSize {
+		offset := max(0, start-marginBefore)
+		window := text[offset:min(len(text), start+windowSize+marginAfter)]
+		add := func(kind call.Kind, typ string, from, to int) (added bool) {
+			if from += offset; from < start || from >= start+windowSize || !s.wants(kind) {
+				return false
+			}
+			found = append(found, newFinding(kind, typ, text, span{from, offset + to}))
+			return true
+		}
+		emit := func(kind call.Kind, typ string, from, to int) { add(kind, typ, from, to) }
+
+		if s.wants(call.Secrets) && !secret.Find(window, emit) {
+			s.err = fmt.Errorf("%w: it is packed with near misses of secrets", ErrIncomplete)
+		}
+		if s.wants(call.PII) || s.wants(call.Contacts) {
+			personal.Find(window, nil, emit)
+		}
+		for _, p := range s.Patterns {
+			for _, m := range s.match(p, window) {
+				if m[0] < m[1] && add(p.Kind, p.Name, m[0], m[1]) {
+					found[len(found)-1].guessable = true // nothing is known about such values
+				}
+			}
+		}
+	}
+	return found
 }

@@ -85,16 +85,13 @@ func All(seed uint64) []Secret {
 
 type source struct{ *rand.Rand }
 
-// draw returns n characters of alphabet. None comes twice before the others have come, since the
-// scanner takes a repetitive value for an example.
+// draw returns n characters of alphabet.
 func (r source) draw(alphabet string, n int) string {
-	var out []byte
-	for len(out) < n {
-		for _, i := range r.Perm(len(alphabet)) {
-			out = append(out, alphabet[i])
-		}
+	out := make([]byte, n)
+	for i := range out {
+		out[i] = alphabet[r.IntN(len(alphabet))]
 	}
-	return string(out[:n])
+	return string(out)
 }
 
 func (r source) bytes(n int) []byte {

@@ -1,0 +1,166 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// betterleaks reads source files and reports to a person. toolgate reads tool results and redacts
+// them, so a match must cover the secret and no more, and must leave code and ids alone.
+
+// leftOut are rules that match a whole JSON document. Other rules find the secrets in it.
+var leftOut = []string{"gcp-service-account", "gcp-application-default-credentials"}
+
+// standAlone are rules whose values are unmistakable without the id that betterleaks wants nearby.
+var standAlone = []string{
+	"aikido-client-secret", "artifactory-api-key", "artifactory-reference-token", "aws-access-token",
+	"azure-ad-client-secret", "azure-storage-account-key", "canva-client-secret", "langfuse-secret-key.1",
+	"mongodb-atlas-service-account-secret", "planetscale-api-token", "ramp-client-secret", "supabase-project-api-key",
+}
+
+const (
+	// sourceEnd is what betterleaks expects after a value in source code.
+	sourceEnd = `(?:\\?['"\x60]|[\s;]|\\[nr]|$)`
+	// proseEnd also allows the punctuation of sentences, tables, markup and URLs.
+	proseEnd = `(?:[^\w.+/=-]|\.(?:\W|$)|$)`
+	// labelledEnd is for values known only by their label, which must not be a call or an index.
+	labelledEnd = `(?:['"\x60\s;,&<\\]|$)`
+
+	uuid = `[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`
+	// stockPassword matches what manuals and compose files put where a password goes.
+	stockPassword = `(?i)^(?:(?:my|your|the|some|new|old|test|db|user|admin|root|super|top)?[_.-]?` +
+		`(?:pass(?:w(?:or)?d|phrase)?|pwd?|secret|token|key)(?:[_.-]?here)?|change[_-]?(?:me|it|this)|` +
+		`postgres|mysql|redis|root|admin|guest|user|test|example|foo|bar|foobar|string|hidden|required|optional)$`
+)
+
+func (r *rule) adapt() error {
+	end := proseEnd
+	var err error
+	switch r.name {
+	case "microsoft-teams-webhook":
+		r.group = wholeMatch // its groups only repeat parts of the address
+	case "jwt-base64":
+		r.group = wholeMatch // its groups only name the header's first field
+	case "private-key":
+		r.random = true // code that names both lines of a key's armour holds no key
+	case "jwt":
+		r.rank-- // several vendors' tokens are JWTs
+		err = r.replace(`(ey[a-zA-Z0-9]{17,}`, `(ey[\w-]{17,}`)
+	case "azure-ad-client-secret":
+		r.regex = `(?:^|[^\w~.-])([\w~.]{3}\dQ~[\w~.-]{31,34})(?:[^\w~-]|$)`
+	case "curl-auth-header", "curl-auth-user":
+		// The option is looked for near "curl", since a result's lines can be megabytes long.
+		r.regex = r.regex[strings.Index(r.regex, `[ \t\n\r](?:-`):]
+		r.random = true
+		if r.name == "curl-auth-user" {
+			err = r.replace(`(?:\s|\z)`, `(?:[\s"]|\z)`)
+		}
+	case "mongodb-connection-string":
+		r.group, r.entropy = 3, 0 // only the password
+		r.filters[0].on = "onMatch"
+		r.filters = append(r.filters, reject("onValue", stockPassword), reject("onMatch", `"[,:]"`))
+	case "generic-credential-uri":
+		r.filters = append(r.filters, reject("onValue", stockPassword, `^%[sv]$`))
+	case "generic-api-key":
+		end = labelledEnd
+		r.filters = slices.Insert(r.filters, 0, notCredentials()...)
+	case "generic-password":
+		r.keywords = []string{"passw", "psw", "_pw", "-pw", ".pw", "login", "log_in", "authenticate"} // all that it starts with
+		// A result's last line ends at the quote that closes its JSON string.
+		err = r.replace(`|[ \t]*$|`, `|[ \t]*$|"|`)
+		r.filters = slices.Insert(r.filters, 0, notPasswords()...)
+	}
+	r.regex = strings.ReplaceAll(r.regex, sourceEnd, end)
+	return err
+}
+
+func (r *rule) replace(old, with string) error {
+	if !strings.Contains(r.regex, old) {
+		return fmt.Errorf("the rule no longer has %s: look at it again", old)
+	}
+	r.regex = strings.Replace(r.regex, old, with, 1)
+	return nil
+}
+
+// notCredentials rejects the random values that tools return for the model to pass back.
+func notCredentials() []filter {
+	return []filter{
+		reject("onLabelled",
+			`(?i)(?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|skip|resume|scroll|request|change|progress)[_.-]?token`,
+			`(?i)(?:idempotency|cache|partition|sort|row|object|s3|file|issue|project|node|item|entity|component|dedupe?|routing|host|site)[_.-]?key`,
+			// The label is of an id or a digest.
+			`^[\w.-]*(?:[_.-](?i:ids?|sha\d*|hash|digest|fingerprint|checksum|etag)|Ids?|IDs?|Hash|Digest|Fingerprint)["' ]*[:=]`,
+			// The keyword is in a sentence or a list, not in a label.
+			`^[\w. \t-]*,`,
+			// "key" alone names the key of any map, so its value must be more than an id or a digest.
+			`(?i)^keys?["'\s:=]+(?:`+uuid+`|[0-9a-f]{24,64})\W?$`),
+		reject("onValue", `^pk_(?:test|live)_`, `^0x[0-9a-fA-F]{1,40}$`, `^sha\d+-`, `^v?\d+\.\d+\.\d+`,
+			`^\d{4}-\d\d-\d\d`, `^[A-Za-z_]\w{0,24}(?:\.[A-Za-z_]\w{0,24})+$`),
+	}
+}
+
+// notPasswords rejects the code, prose and forms in which "password" is followed by something else.
+func notPasswords() []filter {
+	const unquoted = `^[\w.-]+["' \t]*(?:=>|:=|=|:)[ \t]*`
+	return []filter{
+		reject("onValue", stockPassword, `^[A-Z]?[a-z]*(?:[ ,'][A-Za-z]*)+[.:!?]?$`, `^\S+ \S+ `, `^[A-Z][a-z\x{80}-\x{10ffff}]+[.:]?$`,
+			`^[\x{80}-\x{10ffff} ]+$`, `^[A-Za-z_.:-]*(?i:passw|secret)[A-Za-z_.:-]*$`, `^(?:\.{0,2}|~)/[\w./-]+$`, `^https?://`,
+			`^[\^~]?\d+\.\d+\.\d+`, `^%[sqv]`),
+		reject("onMatch",
+			// Without quotes a name, a type or an expression is code. Only NAME=value is a setting.
+			`^[\w.-]+["' \t]*(?:=>|:=|:|[ \t]=|=[ \t])[ \t]*[*&!]?[A-Za-z_][A-Za-z_.|?!>-]*(?:[\s,;)}\]"]|$)`,
+			`^[a-z_.-]+=[A-Za-z_.]+(?:[\s,;)}\]"]|$)`,
+			unquoted+`[*&!]?[A-Za-z_][\w:]*(?:\.[A-Za-z_]\w*)*(?:[(\[{<]|\.[A-Za-z_]+(?:[\s,;)}\]"]|$))`,
+			unquoted+`[(\[{<]`),
+	}
+}
+
+// ownRules cover what tool results hold and source files seldom do.
+func ownRules() []rule {
+	const (
+		specific = 100
+		label    = `["']?[ \t]*(?:=>|[=:>|])[ \t]*["'\x60]?`
+		base64   = `A-Za-z0-9/+`
+	)
+	mixed := []filter{require("onValue", `\d`), require("onValue", `[A-Za-z]`)}
+	notExample := []filter{reject("onMatch", `EXAMPLE`)}
+	return []rule{{
+		name: "aws-secret-access-key", rank: specific, entropy: 4, random: true, filters: notExample,
+		keywords: []string{"secret"},
+		regex:    `(?i)secret[_ -]?(?:access[_ -]?)key` + label + `([` + base64 + `]{40})(?:[^=` + base64 + `]|$)`,
+	}, {
+		// The secret follows its id without a label in the console's download.
+		name: "aws-secret-access-key", rank: specific, entropy: 4.2, random: true, filters: notExample,
+		keywords: []string{"akia", "asia"},
+		regex:    `(?:AKIA|ASIA)[A-Z2-7]{16}\b[\s\S]{0,80}?[^` + base64 + `]([` + base64 + `]{40})(?:[^=` + base64 + `]|$)`,
+	}, {
+		name: "gcp-oauth-client-secret", rank: specific, entropy: 3.5,
+		keywords: []string{"gocspx-"}, regex: `\bGOCSPX-[\w-]{28}`,
+	}, {
+		name: "gcp-application-default-credentials", rank: specific - 1, random: true,
+		keywords: []string{".apps.googleusercontent.com"}, regex: `"(?:client_secret|refresh_token)"\s*:\s*"([^"]+)"`,
+	}, {
+		// A key that was cut off before its last line.
+		name: "private-key", rank: specific, entropy: 4.5, keywords: []string{"-----begin"},
+		regex: `-----BEGIN[ A-Z0-9]{0,30}PRIVATE KEY-----(?:\s+[=` + base64 + `]{40,})+`,
+	}, {
+		name: "http-authorization", rank: 10, entropy: 3, random: true, keywords: []string{"authorization"},
+		regex: `(?i)authorization` + label + `(?:bearer|basic|token)[ \t]+([\w.~+/-]{16,}=*)`,
+	}, {
+		// A strong password is real whatever the scheme and the host.
+		name: "generic-credential-uri", rank: 30, entropy: 3.2, random: true, keywords: []string{"://"},
+		regex:   `://[\w.%+-]{0,128}:([^\s/'"\x60<>{}$]{12,256})@[\w\[]`,
+		filters: []filter{reject("onValue", `^\d+[?#,]`)},
+	}, {
+		// In a sentence, a query or a command line, where more follows the password.
+		name: "generic-password", rank: 20, entropy: 2.9, keywords: []string{"password"},
+		regex:   `(?i)password(?:["']?(?:=|: ?| is )["']?|>)([\w!@#$%^*+/~?-]{8,100})(?:[\s"'&<]|[.,]\s)`,
+		filters: append(mixed, reject("onValue", `^[$%/]`, `^[A-Za-z_-]+\d?$`, `^\d+-[a-z]+$`)),
+	}, {
+		// Lists of variables, in which the label is itself a value.
+		name: "generic-password", rank: 20, entropy: 2.9, random: true, keywords: []string{"_password", "_secret", "_token", "_api_key"},
+		regex:   `_(?:PASSWORD|SECRET|TOKEN|API_KEY)["']?,?\s+["']?[Vv]alue["']?: ?["']?([^\s"'$<{]{8,200})|_(?:PASSWORD|SECRET|TOKEN|API_KEY)","[Vv]alue":"([^\s"$<{]{8,200})`,
+		filters: mixed,
+	}}
+}

@@ -1,0 +1,130 @@
+// Package secret finds credentials in plain text, by the rules of betterleaks and a few of our own.
+// The rules are static tables: nothing is built or compiled when a process starts or scans.
+package secret
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"toolgate/internal/call"
+)
+
+//go:generate go run -C generate . ../tables.go
+
+const (
+	// MaxLength is the length of the longest secret that is found whole.
+	MaxLength = 32 << 10
+	// reach is how far from its keyword a match may start, if it does not start with the keyword.
+	reach = 512
+	// companionReach is how far from a match the id or address that confirms it may be.
+	companionReach = 2048
+	// fuelPerByte keeps the time linear. Text that is packed with keywords uses under a quarter of it.
+	fuelPerByte = 256
+)
+
+// part is a range in one of the tables.
+type part struct{ start, end uint16 }
+
+type rule struct {
+	name    part // of literals
+	pattern program
+	// filters must all let a match pass.
+	filters part
+	// A value must have more entropy than this, in bits per byte.
+	entropy float32
+	// leading is set if every match starts with a keyword.
+	leading bool
+	// random is set if a value made of words is a name or an example.
+	random bool
+	// rank decides which rule names a value that several match. Greater is more specific.
+	rank uint8
+}
+
+type keyword struct {
+	text part // of literals, in lower case
+	rule uint16
+}
+
+type finding struct {
+	span
+	rule *rule
+}
+
+type finder struct {
+	matcher
+	text  []byte
+	found []finding
+	// searched is, for each rule, the offset before which no further match can start.
+	searched [len(rules)]int32
+}
+
+// Find calls emit for each secret in text, in order. It reports whether it read all of the text:
+// it gives up on text that is built to keep it busy.
+func Find(text []byte, emit func(kind call.Kind, typ string, start, end int)) (complete bool) {
+	f := finder{text: text, matcher: matcher{fuel: fuelPerByte * (len(text) + 4096)}}
+	for i := nextKeyword(text, 0); i >= 0 && f.fuel > 0; i = nextKeyword(text, i+1) {
+		bucket := hash(binary.LittleEndian.Uint32(text[i:])) >> bucketShift
+		for _, k := range keywords[buckets[bucket]:buckets[bucket+1]] {
+			if hasFoldedPrefix(text[i:], literals[k.text.start:k.text.end]) {
+				f.apply(k.rule, i)
+			}
+		}
+	}
+	for _, s := range merge(f.found) {
+		emit(call.Secrets, literals[s.rule.name.start:s.rule.name.end], s.start, s.end)
+	}
+	return f.fuel > 0
+}
+
+// hash maps the three low bytes of x, in either letter case, to an index of fourthBytes.
+func hash(x uint32) uint32 { return (x | 0x202020) << 8 * hashFactor >> hashShift }
+
+// nextKeyword returns the first offset from i on at which a keyword may start, or -1.
+func nextKeyword(text []byte, i int) int {
+	for ; i+4 <= len(text); i++ {
+		x := binary.LittleEndian.Uint32(text[i : i+4])
+		if fourthBytes[hash(x)]>>(x>>24&15)&1 != 0 {
+			return i
+		}
+	}
+	return -1
+}
+
+// apply looks for matches of a rule whose keyword is at the given offset.
+func (f *finder) apply(index uint16, at int) {
+	r, starts := &rules[index], span{at, at + 1}
+	if !r.leading {
+		starts = span{at - reach, at + reach}
+	}
+	starts.start = max(starts.start, int(f.searched[index]))
+	for {
+		match, ok := f.search(r.pattern, f.text, starts)
+		if !ok {
+			break
+		}
+		if value := f.value; f.accepts(r, match, value) {
+			f.found = append(f.found, finding{value, r})
+		}
+		starts.start = match.end
+	}
+	f.searched[index] = int32(max(starts.start, starts.end))
+}
+
+// merge sorts findings and joins those that overlap, under the most specific rule.
+func merge(found []finding) []finding {
+	slices.SortStableFunc(found, func(a, b finding) int { return cmp.Or(a.start-b.start, b.end-a.end) })
+	merged := found[:0]
+	for _, s := range found {
+		if len(merged) == 0 || s.start >= merged[len(merged)-1].end {
+			merged = append(merged, s)
+			continue
+		}
+		last := &merged[len(merged)-1]
+		last.end = max(last.end, s.end)
+		if s.rule.rank > last.rule.rank {
+			last.rule = s.rule
+		}
+	}
+	return merged
+}
