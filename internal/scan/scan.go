@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolgate/internal/call"
+	"toolgate/internal/scan/injection"
 	"toolgate/internal/scan/personal"
 	"toolgate/internal/scan/secret"
 )
@@ -156,6 +157,9 @@ func (s *scanner) detect(text []byte) []finding {
 		}
 		if s.wants(call.PII) || s.wants(call.Contacts) {
 			personal.Find(window, nil, emit)
+		}
+		if s.wants(call.Injection) {
+			injection.Find(window, emit)
 		}
 		for _, p := range s.Patterns {
 			for _, m := range s.match(p, window) {
