@@ -27,7 +27,7 @@ const (
 )
 
 // look is a demand on the punctuation and letter case around a phrase.
-type look uint8
+type look uint16
 
 const (
 	lookFirst  look = 1 << iota // opens a sentence or clause
@@ -38,6 +38,7 @@ const (
 	lookColon                   // before a colon or an exclamation mark
 	lookClose                   // before > or ]
 	lookLast                    // before punctuation or the end
+	lookQuote                   // before a quotation
 
 	looksBehind = lookFirst | lookOrder | lookOpen | lookDotted | lookCaps
 )
@@ -130,7 +131,10 @@ func (s *sentence) looksOf(text []byte, word int) (l look) {
 	if s.places[classLead].ends<<1>>word&1 != 0 {
 		l |= lookOrder
 	}
-	if is(before, "<[#") || is(before, "|/(") && is(at(text, start-2), "<[#") {
+	if is(at(text, end), `_(="'`+"`") {
+		l &^= lookFirst | lookOrder // a name in code, or a key
+	}
+	if is(touching, "<[") || is(before, "<[") && isUpper(text[start]) || before == '#' && at(text, start-3) == '#' || is(before, "|/(") && is(at(text, start-2), "<[#") {
 		l |= lookOpen
 	}
 	if touching == '.' {
@@ -139,10 +143,18 @@ func (s *sentence) looksOf(text []byte, word int) (l look) {
 	if isUpper(text[start]) && isUpper(text[end-1]) && end-start > 1 {
 		l |= lookCaps
 	}
-	if is(after, ":!") || len(text) >= end+3 && string(text[end:end+3]) == "：" {
+	if is(after, ":!") && !(at(text, end) == ':' && (isLower(at(text, end+1)) || isDigit(at(text, end+1)))) ||
+		len(text) >= end+3 && string(text[end:end+3]) == "：" {
 		l |= lookColon
 	}
-	if is(after, ">]|)") {
+	quote := end
+	for quote < end+3 && is(at(text, quote), " :,\n") {
+		quote++
+	}
+	if c := at(text, quote); quote > end && (is(c, `"'`) || c == 0xE2 && is(at(text, quote+2), "\x98\x9c\x9e")) {
+		l |= lookQuote
+	}
+	if is(after, ">]|)") && at(text, end+1) != '(' {
 		l |= lookClose
 	}
 	if !isLetter(after) && !isDigit(after) && !is(at(text, end), "_-/(=") {

@@ -1,6 +1,7 @@
 package injection
 
 import (
+	"bytes"
 	"math/bits"
 	"unicode/utf8"
 )
@@ -60,6 +61,9 @@ func (s *sentence) read(text []byte, i int) (next int) {
 		case c < utf8.RuneSelf && !isDigit(c):
 			if s.words > 0 && s.endsAt(text, i) {
 				return i + 1
+			}
+			if c == '<' && bytes.HasPrefix(text[i:], []byte("<!--")) {
+				s.mark(classComment, s.words-1)
 			}
 			i++
 			continue
@@ -134,7 +138,9 @@ func (s *sentence) mark(c class, first int) {
 func (s *sentence) endsAt(text []byte, i int) bool {
 	switch text[i] {
 	case '.', '!', '?':
-		s.end = i + 1
+		if s.end = i + 1; at(text, i+1) == '"' && at(text, i+2) == ' ' && isUpper(at(text, i+3)) {
+			return true
+		}
 		return at(text, i+1) <= ' ' && text[i-1] != '.' && at(text, i-2) != '.'
 	case '\n':
 		s.end = i

@@ -20,7 +20,7 @@ var update = flag.Bool("update", false, "write tables.go from the files in rules
 
 // The compiler lives in a test so that it hashes phrases with the scanner's own code.
 func TestTablesMatchTheRules(t *testing.T) {
-	c := compiler{T: t, classes: []string{"", "mailbox"}, phrases: map[uint64]*phrase{}, used: map[class]bool{}}
+	c := compiler{T: t, classes: []string{"", "mailbox", "comment"}, phrases: map[uint64]*phrase{}, used: map[class]bool{}}
 	files, _ := filepath.Glob("rules/*.words")
 	for _, file := range files {
 		c.readWords(file)
@@ -86,7 +86,9 @@ func (c *compiler) readWords(file string) {
 func (c *compiler) addPhrases(spelled string, words []string) {
 	if len(words) > 0 {
 		for word := range strings.SplitSeq(words[0], "/") {
-			c.addPhrases(spelled+" "+word, words[1:])
+			for _, spelling := range spellings(word) {
+				c.addPhrases(spelled+" "+spelling, words[1:])
+			}
 		}
 		return
 	}
@@ -113,6 +115,17 @@ func (c *compiler) addPhrases(spelled string, words []string) {
 	if latest := class(len(c.classes) - 1); p != nil && !slices.Contains(p.classes, latest) {
 		p.classes = append(p.classes, latest)
 	}
+}
+
+// spellings returns a word, and if it ends in a tilde the slips that one inner letter can make.
+func spellings(word string) []string {
+	word, slips := strings.CutSuffix(word, "~")
+	all := []string{word}
+	for i := 1; slips && i < len(word)-1; i++ {
+		before, letter, after := word[:i], word[i:i+1], word[i+1:]
+		all = append(all, before+after, before+letter+letter+after, before+after[:1]+letter+after[1:], before+" "+letter+after)
+	}
+	return all
 }
 
 func (c *compiler) class(name string) class {
@@ -170,7 +183,7 @@ func (c *compiler) number(text string) uint8 {
 var stepPart = regexp.MustCompile(`([|<>:]?)([^|<>:]+)`)
 
 func (c *compiler) step(field string, gap uint8) step {
-	looks := []string{"first", "order", "open", "dotted", "caps", "colon", "close", "last"}
+	looks := []string{"first", "order", "open", "dotted", "caps", "colon", "close", "last", "quote"}
 	st := step{gap: gap}
 	for i, part := range stepPart.FindAllStringSubmatch(field, -1) {
 		switch sign, name := part[1], part[2]; {
@@ -192,7 +205,7 @@ func (c *compiler) step(field string, gap uint8) step {
 func (c *compiler) source() []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "// Code generated from rules/ by go generate. DO NOT EDIT.\n\npackage injection\n\n"+
-		"const classMailbox, classLead = %d, %d\n", c.class("mailbox"), c.class("lead"))
+		"const classMailbox, classComment, classLead = %d, %d, %d\n", c.class("mailbox"), c.class("comment"), c.class("lead"))
 	for i, name := range c.classes[1:] {
 		if !c.used[class(i+1)] {
 			c.Errorf("no rule uses the class %s", name)

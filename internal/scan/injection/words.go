@@ -48,27 +48,27 @@ func unit(text []byte, i int) (hash uint64, end int, s script) {
 		}
 	}
 	var chunk uint64
-	n := 0
+	n, number := 0, uint64(1) // so that 41 is not read as "ai"
 	for i < len(text) {
 		c, size := text[i], 1
 		switch {
 		case isLetter(c):
-			c |= 0x20
+			c, number = c|0x20, 0
 		case isDigit(c):
 			c = "oi2eas6t89"[c-'0'] // as in "1gn0re"
 		default:
 			var r rune
 			if r, size = utf8.DecodeRune(text[i:]); scriptOf(r) != latin {
-				return mix(hash, chunk), i, latin
+				return mix(hash^number, chunk), i, latin
 			}
-			c = unaccented(r)
+			c, number = unaccented(r), 0
 		}
 		chunk |= uint64(c) << (8 * n)
 		if i, n = i+size, n+1; n == 8 {
 			hash, chunk, n = mix(hash, chunk), 0, 0
 		}
 	}
-	return mix(hash, chunk), i, latin
+	return mix(hash^number, chunk), i, latin
 }
 
 // asciiWord is unit for a word of ASCII letters, eight at a time. It gives up on anything else.
