@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"toolgate/internal/call"
+	"toolgate/internal/record"
 )
 
 // Protocol versions what a laptop says to a gateway. It rises when an older gateway would misread
@@ -22,14 +23,6 @@ const (
 	// MaxBatchBytes applies both before and after decompression.
 	MaxBatchBytes = 8 << 20
 )
-
-// Receipt acknowledges an upload. The events that it does not refuse are on durable storage.
-type Receipt struct {
-	// Received counts the lines that were read, refused ones included.
-	Received int `json:"received"`
-	// Refused counts the lines that are not valid events. Sending them again would not help.
-	Refused int `json:"refused"`
-}
 
 // Application asks for a new device.
 type Application struct {
@@ -59,16 +52,10 @@ type Report struct {
 	// Policy is the version of the fleet's policy that is in force.
 	Policy int64 `json:"policy"`
 	// Servers are all that are configured, whether or not they were ever called.
-	Servers []Configured `json:"servers" maxItems:"2000"`
-	Hooks   []Hook       `json:"hooks" maxItems:"50"`
+	Servers []record.Configured `json:"servers,omitempty" maxItems:"2000"`
+	Hooks   []Hook              `json:"hooks" maxItems:"50"`
 	// Problems are doctor's findings about the machine as a whole.
 	Problems []string `json:"problems" maxItems:"200"`
-}
-
-// Configured is a server in one agent's config.
-type Configured struct {
-	Agent  string      `json:"agent"`
-	Server call.Server `json:"server"`
 }
 
 // Hook is the state of the hook in one agent that is present on a laptop.
@@ -96,18 +83,21 @@ type Device struct {
 	Revoked time.Time `json:"revoked,omitzero"`
 	// Machine is the device whose managed enrolment admitted this one, if any.
 	Machine string `json:"machine,omitempty"`
-	Report  Report `json:"report"`
+	// Owner is as in the Application.
+	Owner string `json:"owner,omitempty"`
+	// Report is the last one, without its servers, which are in the inventory.
+	Report Report `json:"report"`
 }
 
 // Person is an entry in the roster.
 type Person struct {
-	User string `json:"user" minLength:"1" maxLength:"255"`
+	User string `json:"user"`
 	Name string `json:"name,omitempty"`
 	// Account is the person's OS account name, where it differs from User.
 	Account string   `json:"account,omitempty"`
 	Groups  []string `json:"groups"`
-	// Devices counts the person's devices that are not revoked. An import ignores it.
-	Devices int `json:"devices" required:"false"`
+	// Devices counts the person's devices that are not revoked.
+	Devices int `json:"devices"`
 }
 
 // PolicyVersion is one published policy.
@@ -124,7 +114,24 @@ type PolicyVersion struct {
 // Draft is a policy to publish.
 type Draft struct {
 	Source string `json:"source"`
-	Note   string `json:"note,omitempty" maxLength:"500"`
+	Note   string `json:"note,omitempty" maxLength:"255"`
 	// Base is the version that the editor started from. The draft is refused if another came since.
 	Base int64 `json:"base" doc:"The version that was edited. If it is no longer the newest, the answer is 409."`
 }
+
+// Rollback asks for an earlier version to be published again.
+type Rollback struct {
+	Version int64 `json:"version"`
+	// Base is as in a Draft.
+	Base int64 `json:"base"`
+}
+
+// Poll asks for a device's bundle.
+type Poll struct {
+	Nonce string `json:"nonce" maxLength:"64"`
+	// Tag is that of the bundle that the device has. While it is current, the gateway waits for a change.
+	Tag string `json:"tag,omitempty" maxLength:"100"`
+}
+
+// PollWait is how long a gateway waits for a change. Proxies commonly cut a silent request at 30 s.
+const PollWait = 25 * time.Second

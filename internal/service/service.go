@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"toolgate/internal/fleet"
 	"toolgate/internal/store"
 )
 
@@ -34,17 +35,14 @@ func refuse(kind error, format string, args ...any) error {
 }
 
 // Role is what a caller may do.
-type Role string
+type Role = fleet.Role
 
-// The roles.
+// The roles, under the names that read best here.
 const (
-	Admin    Role = "admin"
-	Approver Role = "approver"
-	Viewer   Role = "viewer"
-	// Device is an enrolled laptop. It writes and reads only its own record.
-	Device Role = "device"
-	// Enroll may only enrol a device.
-	Enroll Role = "enroll"
+	Admin    = fleet.Admin
+	Approver = fleet.Approver
+	Viewer   = fleet.Viewer
+	Device   = fleet.Laptop
 )
 
 // Caller is who asks. Whoever makes one has checked the credential.
@@ -53,6 +51,10 @@ type Caller struct {
 	Role Role
 	// Device is the device's id when Role is Device.
 	Device string
+	// Credential is the id of the token, session or device credential. It is empty in-process.
+	Credential string
+	// Groups are the user's, from the roster and from sign-in.
+	Groups []string
 }
 
 // Options are the settings of a gateway. The zero value suits one machine.
@@ -71,6 +73,7 @@ type Options struct {
 type Service struct {
 	store   *store.Store
 	options Options
+	live    live
 }
 
 // New returns the service on a store.

@@ -147,6 +147,9 @@ func (s *Store) Settle(ctx context.Context, d record.Settlement, by string, chec
 		if err := t.saveHold(ctx, a.Device, &a.Hold); err != nil {
 			return err
 		}
+		if err := t.announce(ctx, a.Device); err != nil {
+			return err
+		}
 		action, detail := "hold.reject", fmt.Sprintf("%s on %s for %s", a.Tool, a.Identity, a.User)
 		if d.Status == call.HoldApproved {
 			action, detail = "hold.approve", detail+", covering "+record.Reach(d.Cover)

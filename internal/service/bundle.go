@@ -1,0 +1,101 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"toolgate/internal/fleet"
+	"toolgate/internal/store"
+)
+
+// firstPolicy is what a new gateway starts with.
+const firstPolicy = `# Every call is recorded and none is stopped. "toolgate policy suggest" drafts the next version.
+version: 1
+mode: observe
+`
+
+// Start readies the service to be a gateway: it loads the key that signs bundles and, if there is no
+// policy, publishes source or else one that observes. It reports whether no gateway had run before.
+func (s *Service) Start(ctx context.Context, source string) (first bool, err error) {
+	fresh := rand.Text()
+	secret, err := s.store.Setting(ctx, "bundle-key", fresh)
+	if err != nil {
+		return false, err
+	}
+	seed := sha256.Sum256([]byte(secret))
+	s.live.key = ed25519.NewKeyFromSeed(seed[:])
+	err = s.store.AddPolicy(ctx, &fleet.PolicyVersion{Version: 1, Author: "toolgate", Note: "first start", Source: cmp.Or(source, firstPolicy)})
+	if err != nil && !errors.Is(err, store.ErrOvertaken) {
+		return false, err
+	}
+	return secret == fresh, s.look(ctx)
+}
+
+func (s *Service) publicKey() ed25519.PublicKey {
+	return ed25519.PublicKey(s.live.key[ed25519.SeedSize:])
+}
+
+// standing returns a device's bundle so far as it is in memory, and a channel that its next change closes.
+func (l *live) standing(device string) (*fleet.Bundle, <-chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.waiting[device] == nil {
+		l.waiting[device] = make(chan struct{})
+	}
+	return &fleet.Bundle{
+		Device: device, Version: l.policy.Version, Published: l.policy.Time, Source: l.policy.Source,
+		Tag: fmt.Sprintf("%d.%d", l.policy.Time.UnixMicro(), max(l.changed[device], l.changed[store.RosterChanged])),
+	}, l.waiting[device]
+}
+
+// Await returns the caller's bundle as soon as its tag is not the given one, or nil if enough is
+// closed first. An admin gets the bundle of the gateway's own machine.
+func (s Session) Await(ctx context.Context, tag string, enough <-chan struct{}) (*fleet.Bundle, error) {
+	if err := s.need(Device, Admin); err != nil {
+		return nil, err
+	}
+	b, changed := s.live.standing(s.Caller.Device)
+	if b.Tag != tag {
+		// The tag may come from a replica that is a moment ahead of this one.
+		if err := s.look(ctx); err != nil {
+			return nil, err
+		}
+		b, changed = s.live.standing(s.Caller.Device)
+	}
+	for b.Tag == tag {
+		select {
+		case <-enough:
+			return nil, nil
+		case <-changed:
+			b, changed = s.live.standing(s.Caller.Device)
+		}
+	}
+	holds, err := s.store.Decided(ctx, s.Caller.Device)
+	for _, h := range holds {
+		b.Rulings = append(b.Rulings, fleet.Ruling{Hold: h.ID, Status: h.Status, By: h.By, Cover: h.Cover})
+	}
+	return b, err
+}
+
+// Poll is Await for the device that holds secret, signed. The answer is empty if nothing changed.
+func (s *Service) Poll(ctx context.Context, secret string, p fleet.Poll, enough <-chan struct{}) (*fleet.Sealed, error) {
+	device, err := s.Authenticate(ctx, secret)
+	if err = cmp.Or(err, device.need(Device)); err != nil {
+		return nil, err
+	}
+	b, err := device.Await(ctx, p.Tag, enough)
+	if err != nil || b == nil {
+		return &fleet.Sealed{}, err
+	}
+	// What ended the wait may be the device's revocation, or a change of its groups.
+	if device, err = s.Authenticate(ctx, secret); err != nil {
+		return nil, err
+	}
+	b.Nonce, b.User, b.Groups = p.Nonce, device.Caller.User, device.Caller.Groups
+	return b.Seal(s.live.key)
+}

@@ -1,0 +1,35 @@
+package store
+
+import "context"
+
+// The subjects of a change, besides the id of a credential or a device.
+const (
+	// PolicyChanged stands for the newest policy.
+	PolicyChanged = "(policy)"
+	// RosterChanged stands for everyone's groups.
+	RosterChanged = "(roster)"
+)
+
+// Change says that a subject changed. Seq rises in the order of commits, since there is one writer.
+type Change struct {
+	Subject string
+	Seq     int64
+}
+
+// announce tells every replica that the subjects changed.
+func (t *tx) announce(ctx context.Context, subjects ...string) error {
+	for _, subject := range subjects {
+		_, err := t.ExecContext(ctx, `INSERT INTO changes (subject, seq) VALUES ($1, (SELECT coalesce(max(seq), 0) + 1 FROM changes))
+			ON CONFLICT (subject) DO UPDATE SET seq = excluded.seq`, subject)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Changes returns the last change of each subject that changed after seq, oldest first.
+func (s *Store) Changes(ctx context.Context, after int64) ([]Change, error) {
+	return selectAll(ctx, s.db, func(c *Change) []any { return []any{&c.Subject, &c.Seq} },
+		`SELECT subject, seq FROM changes WHERE seq > $1 ORDER BY seq`, after)
+}

@@ -1,0 +1,85 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/internal/fleet"
+	"toolgate/internal/record"
+)
+
+const deviceColumns = "id, person, host, account, os, machine, owner, enrolled, seen, revoked, report"
+
+func deviceFields(d *fleet.Device) []any {
+	return []any{&d.ID, &d.User, &d.Host, &d.Account, &d.OS, &d.Machine, &d.Owner,
+		(*instant)(&d.Enrolled), (*instant)(&d.Seen), (*instant)(&d.Revoked), document{&d.Report}}
+}
+
+// document scans a column of JSON text into what it points to. An empty column leaves that alone.
+type document struct{ target any }
+
+func (d document) Scan(value any) error {
+	if text, _ := value.(string); text != "" {
+		return json.Unmarshal([]byte(text), d.target)
+	}
+	return nil
+}
+
+// AddDevice adds a device with its credentials.
+func (s *Store) AddDevice(ctx context.Context, d *fleet.Device, by string, credentials []*Credential) error {
+	return s.write(ctx, func(t *tx) error {
+		_, err := t.ExecContext(ctx, `INSERT INTO devices (`+deviceColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, 0, '')`,
+			d.ID, d.User, d.Host, d.Account, d.OS, d.Machine, d.Owner, micros(d.Enrolled))
+		if err != nil {
+			return err
+		}
+		for _, c := range credentials {
+			if err := t.addCredential(ctx, c); err != nil {
+				return err
+			}
+		}
+		return t.audit(ctx, record.Act{By: by, Action: "device.enroll", Target: d.ID,
+			Detail: fmt.Sprintf("account %s on %s, as %s", d.Account, d.Host, d.User)})
+	})
+}
+
+// DeviceByID returns one device.
+func (s *Store) DeviceByID(ctx context.Context, id string) (fleet.Device, error) {
+	return selectOne(ctx, s.db, deviceFields, `SELECT `+deviceColumns+` FROM devices WHERE id = $1`, id)
+}
+
+// Devices returns every device, by person.
+func (s *Store) Devices(ctx context.Context) ([]fleet.Device, error) {
+	return selectAll(ctx, s.db, deviceFields, `SELECT `+deviceColumns+` FROM devices ORDER BY person, enrolled`)
+}
+
+// DevicesOn returns the devices that a managed machine admitted.
+func (s *Store) DevicesOn(ctx context.Context, machine string) ([]fleet.Device, error) {
+	return selectAll(ctx, s.db, deviceFields, `SELECT `+deviceColumns+` FROM devices WHERE machine = $1`, machine)
+}
+
+// RevokeDevice ends a device's credentials, and those of the devices that it admitted as a machine.
+func (s *Store) RevokeDevice(ctx context.Context, id, by string) error {
+	return s.write(ctx, func(t *tx) error {
+		ids, err := selectAll(ctx, t, column[string],
+			`UPDATE devices SET revoked = $1 WHERE revoked = 0 AND (id = $2 OR machine = $2) RETURNING id`, micros(time.Now()), id)
+		if err != nil {
+			return err
+		}
+		if len(ids) == 0 {
+			return ErrNotFound
+		}
+		for _, id := range ids {
+			if _, err := t.revoke(ctx, `device = $2`, id); err != nil {
+				return err
+			}
+			if err := t.audit(ctx, record.Act{By: by, Action: "device.revoke", Target: id}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
