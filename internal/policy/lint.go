@@ -37,14 +37,73 @@ func (r *parser) lint() {
 		entry := &p.Servers[s]
 		for _, rule := range p.RulesOf(entry) {
 			r.lintAccess(rule, entry)
+			r.lintPins(rule, entry)
+			if rule.Action == call.Allow {
+				r.lintAllow(rule, entry)
+			}
 		}
+	}
+	var groups []string
+	for _, g := range p.Groups {
+		groups = append(groups, g.Name)
 	}
 	for i := range p.Rules {
 		rule := &p.Rules[i]
-		if rule.Only != nil && covers(rule.Only.Except, rule.Tools) {
+		if rule.When != nil && rule.When.NeverHolds() {
+			r.never(rule, "its condition is always false", "make it depend on the call, or remove the rule")
+		}
+		if rule.Only == nil {
+			continue
+		}
+		if covers(rule.Only.Except, rule.Tools) {
 			r.never(rule, "except takes away all of its tools", "shorten except")
 		}
+		// A group that the policy does not have may come from enrolment, so only a slip is pointed out.
+		for _, group := range rule.Only.Groups {
+			if near := nearest(group, groups); near != "" && !containsFold(groups, group) {
+				r.warn(rule.Line, fmt.Sprintf("group %q is not under groups", group), fmt.Sprintf("did you mean %q? If it comes from enrolment, list it without members", near))
+			}
+		}
 	}
+}
+
+// lintPins points out a tool that the server did not have when it was pinned.
+func (r *parser) lintPins(rule *Rule, entry *Server) {
+	pinned := make([]string, len(entry.Pins))
+	for i, pin := range entry.Pins {
+		pinned[i] = pin.Tool
+	}
+	for _, tool := range rule.Tools {
+		if containsFold(pinned, tool) || isGlob(tool) {
+			continue
+		}
+		if near := nearest(tool, pinned); near != "" {
+			r.warn(rule.Line, fmt.Sprintf("server %q has no pinned tool %q", entry.Name, tool), fmt.Sprintf("did you mean %q?", near))
+		}
+	}
+}
+
+// lintAllow points out an allow rule that its author may take for an exception.
+func (r *parser) lintAllow(rule *Rule, entry *Server) {
+	p := r.policy
+	if rule.Mode == Observe && p.Mode == Enforce {
+		r.warn(rule.Line, fmt.Sprintf("allow rule %q only observes, so it lifts no default", rule.ID), "remove its mode")
+	}
+	for _, other := range slices.Concat(p.RulesOf(entry), p.RulesOf(nil)) {
+		if other.Action != call.Allow && other.When == nil && other.Only == nil && other.Mode != Observe &&
+			(other.Access == "" || other.Access == rule.Access) && covers(orAll(other.Tools), rule.Tools) && entry.Default <= other.Action {
+			r.warn(rule.Line, fmt.Sprintf("allow rule %q can never take effect, because rule %q on line %d is stricter", rule.ID, other.ID, other.Line),
+				"an allow rule only lifts a default: put the tools under the stricter rule's except")
+			return
+		}
+	}
+}
+
+func orAll(tools []string) []string {
+	if tools == nil {
+		return []string{"*"}
+	}
+	return tools
 }
 
 func (r *parser) never(rule *Rule, because, suggestion string) {
@@ -65,10 +124,7 @@ func (r *parser) lintAccess(rule *Rule, entry *Server) {
 
 // covers reports whether patterns match every tool that tools do. Nil tools are all tools.
 func covers(patterns, tools []string) bool {
-	if tools == nil {
-		tools = []string{"*"}
-	}
-	return !slices.ContainsFunc(tools, func(tool string) bool {
+	return !slices.ContainsFunc(orAll(tools), func(tool string) bool {
 		// Only a * in a pattern can stand for a * in a tool.
 		return !slices.ContainsFunc(patterns, func(pattern string) bool {
 			return pattern == tool || glob{}.match(pattern, tool) && !(isGlob(tool) && strings.Contains(pattern, "?"))

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/compiler"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
@@ -74,6 +75,16 @@ func (c *Condition) Holds(in *Input) (bool, error) {
 		return false, failure{cause: "its result is neither true nor false"}
 	}
 	return holds, nil
+}
+
+// NeverHolds reports whether the condition is false without looking at the call.
+func (c *Condition) NeverHolds() bool {
+	tree, err := parser.Parse(c.Source)
+	if err != nil || ast.Find(tree.Node, func(n ast.Node) bool { _, named := n.(*ast.IdentifierNode); return named }) != nil {
+		return false
+	}
+	holds, err := c.Holds(&Input{})
+	return !holds && err == nil
 }
 
 // compile leaves out expr's type checker, which Check has run, and its optimiser, which would put

@@ -1,0 +1,21 @@
+# Example calls with the verdicts that they must get. "toolgate policy test" runs them.
+# A server is a name from the policy, or an identity.
+tests:
+  - name: ordinary browsing is allowed
+    server: playwright
+    tool: browser_navigate
+    args: {url: "http://localhost:3000"}
+    expect: allow
+
+  - name: running code is denied
+    server: playwright
+    tool: browser_run_code_unsafe
+    expect: deny
+    rule: no-playwright-code
+
+  - name: a write after planted instructions asks
+    server: https://mcp.example.com/mcp
+    tool: send_message
+    after: [injection]
+    expect: ask
+    rule: tainted-writes

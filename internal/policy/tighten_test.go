@@ -1,0 +1,97 @@
+package policy_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"toolgate/internal/call"
+	"toolgate/internal/policy"
+)
+
+func pick(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+
+// maybe returns "key: value, " with one of values, or nothing.
+func maybe(t *rapid.T, key string, values ...string) string {
+	if rapid.IntRange(0, 2).Draw(t, key) > 0 {
+		return ""
+	}
+	return key + ": " + pick(t, values...) + ", "
+}
+
+func anyRule(t *rapid.T, id int, actions ...string) string {
+	tools := []string{"[get-a]", "[get*]", `["*"]`, "[Put, get_a]"}
+	action, server := pick(t, actions...), maybe(t, "server", "a", "b", "[a, b]")
+	if action == "allow" && server == "" {
+		server = "server: a, "
+	}
+	return fmt.Sprintf("  - {id: r%d, %saction: %s}\n", id, server+maybe(t, "tools", tools...)+maybe(t, "except", tools...)+
+		maybe(t, "access", "read", "write")+maybe(t, "when", "args.n > 1", `'args?.s == "x"'`, `'tool == "get-a"'`)+
+		maybe(t, "after", "injection")+maybe(t, "groups", "g")+maybe(t, "agents", "codex")+maybe(t, "mode", "observe", "enforce"), action)
+}
+
+// anyPolicy returns a policy's text without its rules, and its rules.
+func anyPolicy(t *rapid.T) (head string, rules []string) {
+	actions := []string{"allow", "ask", "review", "deny"}
+	scans := []string{"{results: {secrets: off}}", "{results: {pii: withhold}, arguments: {secrets: log}}", "{arguments: {pii: deny}}"}
+	line := func(key string, values ...string) string {
+		return strings.TrimSuffix(maybe(t, key, values...), ", ") + "\n"
+	}
+	head = "version: 1\n" + line("mode", "observe", "enforce") + line("unknown_servers", actions...) + line("scan", scans...) +
+		line("cursor_ask", "prompt", "hold") + line("package_indexes", "https://i.example") +
+		line("groups", "{g: [dev]}", "{g: {members: dev, mode: observe}}", "{g: {members: dev, mode: enforce}}") + "servers:\n"
+	for _, name := range []string{"a", "b"} {
+		head += fmt.Sprintf("  %s: {%smatch: %s}\n", name, maybe(t, "read", "[get-a]", "[get*]")+maybe(t, "default", actions...)+
+			maybe(t, "scan", scans...)+maybe(t, "pins", "{get-a: x}"), pick(t, "npm:a", "npm:b", "npm:*"))
+	}
+	for id := range rapid.IntRange(0, 5).Draw(t, "rules") {
+		rules = append(rules, anyRule(t, id, actions...))
+	}
+	return head + "rules:\n", rules
+}
+
+func anyCall(t *rapid.T) *call.Call {
+	changes := []change{codex, cut, doubtful, unnamed, tainted, user("other"), index("https://i.example"), or("npm:b", "put"), args(`{"n":2,"s":"x"}`), args(`{"n":0}`)}
+	return callTo(pick(t, "npm:a", "npm:b", "name:a"), pick(t, "get-a", "get_a", "put", "ge", call.ReadResource),
+		rapid.SliceOfN(rapid.SampledFrom(changes), 0, 3).Draw(t, "changes")...)
+}
+
+func requireNoLooser(t *rapid.T, before, after policy.Set) {
+	for range 20 {
+		c := anyCall(t)
+		if was, is := before.Decide(c), after.Decide(c); is.Action < was.Action || is.Applied < was.Applied || was.Enforcing && !is.Enforcing {
+			t.Fatalf("%+v: was %+v, is %+v", c, was, is)
+		}
+		was, is := before.Scanning(c), after.Scanning(c)
+		for i := range was.Results.Applied {
+			if is.Results.Applied[i] < was.Results.Applied[i] || is.Arguments.Applied[i] < was.Arguments.Applied[i] {
+				t.Fatalf("%+v: scanning was %+v, is %+v", c, was, is)
+			}
+		}
+	}
+	if after.CursorPrompts() && !before.CursorPrompts() {
+		t.Fatal("cursor_ask was loosened")
+	}
+}
+
+func TestARestrictingRuleNeverLoosens(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		head, rules := anyPolicy(t)
+		more := rapid.Permutation(append(slices.Clone(rules), anyRule(t, 99, "ask", "review", "deny"))).Draw(t, "order")
+		requireNoLooser(t, policy.Set{compile(t, head+strings.Join(rules, ""), policy.Machine)}, policy.Set{compile(t, head+strings.Join(more, ""), policy.Machine)})
+	})
+}
+
+func TestARepositoryNeverLoosens(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var machine policy.Set
+		if head, rules := anyPolicy(t); rapid.Bool().Draw(t, "applied") {
+			machine = policy.Set{compile(t, head+strings.Join(rules, ""), policy.Machine)}
+		}
+		head, rules := anyPolicy(t)
+		requireNoLooser(t, machine, append(machine, compile(t, head+strings.Join(rules, ""), policy.Repository)))
+	})
+}
