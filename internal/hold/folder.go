@@ -68,9 +68,7 @@ func (f Folder) Get(id string) (call.Hold, error) {
 	if err == nil {
 		err = codec.Decode(data, func(c *codec.Coder) { codec.Hold(c, &h) })
 	}
-	if !time.Now().Before(h.Expires) && (h.Status == call.HoldPending || h.Status == call.HoldApproved) {
-		h.Status = call.HoldExpired
-	}
+	Lapse(&h, time.Now())
 	return h, err
 }
 
@@ -85,8 +83,8 @@ func (f Folder) Settle(id string, status call.HoldStatus, by string, cover call.
 	if err != nil {
 		return h, err
 	}
-	if withdrawn := h.Status == call.HoldApproved && status == call.HoldRejected; h.Status != call.HoldPending && !withdrawn {
-		return h, fmt.Errorf("%w: it is %s", ErrSettled, h.Status)
+	if err := CanSettle(&h, status); err != nil {
+		return h, err
 	}
 	h = Settled(h, status, by, cover, time.Now())
 	return h, f.save(h)

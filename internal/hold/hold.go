@@ -3,6 +3,7 @@ package hold
 
 import (
 	"crypto/rand"
+	"fmt"
 	"strings"
 	"time"
 
@@ -39,6 +40,21 @@ func Raise(want call.Hold, now time.Time) call.Hold {
 	want.ID, want.Status = strings.ToLower(rand.Text()[:12]), call.HoldPending
 	want.Time, want.Expires = now, now.Add(lasts(want.Action))
 	return want
+}
+
+// Lapse marks a pending or approved hold as expired once its time is up.
+func Lapse(h *call.Hold, now time.Time) {
+	if !now.Before(h.Expires) && (h.Status == call.HoldPending || h.Status == call.HoldApproved) {
+		h.Status = call.HoldExpired
+	}
+}
+
+// CanSettle returns ErrSettled unless h is pending, or is an approval that status withdraws.
+func CanSettle(h *call.Hold, status call.HoldStatus) error {
+	if withdrawn := h.Status == call.HoldApproved && status == call.HoldRejected; h.Status != call.HoldPending && !withdrawn {
+		return fmt.Errorf("%w: it is %s", ErrSettled, h.Status)
+	}
+	return nil
 }
 
 // Settled returns h as approved or rejected.

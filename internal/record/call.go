@@ -171,34 +171,3 @@ type Rejection struct {
 	Index  int    `json:"index"`
 	Reason string `json:"reason"`
 }
-
-// Approval is a hold as the record knows it.
-type Approval struct {
-	call.Hold
-	Device string `json:"device,omitempty"`
-}
-
-// Settlement is a person's decision on a hold.
-type Settlement struct {
-	ID string `json:"id"`
-	// Device is needed only when two devices have a hold with this id.
-	Device string `json:"device,omitempty"`
-	// Status is approved or rejected.
-	Status call.HoldStatus `json:"status"`
-	Cover  call.Cover      `json:"cover,omitzero"`
-}
-
-// Reach says in words what an approval covers.
-func Reach(c call.Cover) string {
-	what := "this tool"
-	if c.Server {
-		what = "every tool of this server"
-	}
-	switch {
-	case c.Conversation:
-		return what + " for the rest of the conversation"
-	case c.Seconds > 0:
-		return what + " for " + (time.Duration(c.Seconds) * time.Second).String()
-	}
-	return "this one call"
-}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"toolgate/internal/fleet"
+	"toolgate/internal/state"
 	"toolgate/internal/store"
 )
 
@@ -59,6 +60,8 @@ type Caller struct {
 
 // Options are the settings of a gateway. The zero value suits one machine.
 type Options struct {
+	// Dir is this machine's state folder. With it, this machine's own holds can be settled too.
+	Dir state.Dir
 	// URL is where people reach the gateway. Alerts link to it.
 	URL string
 	// Retention is how long records are kept. Zero keeps them for ever.

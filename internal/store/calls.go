@@ -85,7 +85,9 @@ func (l *listing) matching(ctx context.Context, rows []callRow, limit int) (call
 	}
 	calls = make([]record.Call, 0, min(limit, len(rows)))
 	for i := 0; i < len(rows) && len(calls) < limit; i++ {
-		last = &rows[i]
+		if last = &rows[i]; last.stray {
+			return nil, nil, damagedAt(last.seq)
+		}
 		if c := stories[last.storyKey].call(); l.Matches(&c) {
 			calls = append(calls, c)
 		}
@@ -260,28 +262,21 @@ func (l *listing) arrivals(ctx context.Context, end int64) (page record.Page, er
 	// Outcomes decide these two, and are not known yet.
 	early := l.Filter
 	early.Status, early.Finding = "", ""
-	var ids []string
-	wanted := map[int64]bool{}
-	for i := 0; i < len(events) && len(ids) < l.Limit; i++ {
+	var wanted []record.Event
+	for i := 0; i < len(events) && len(wanted) < l.Limit; i++ {
 		e := &events[i]
 		if cursor = e.Seq; e.Decision != nil {
 			if c := record.NewCall(e); early.Matches(&c) {
-				ids, wanted[e.Seq] = append(ids, e.ID), true
+				wanted = append(wanted, *e)
 			}
 		}
 	}
 	if page.Live = strconv.FormatInt(cursor, 10); len(events) > 0 && cursor < end {
 		page.Next = page.Live
 	}
-	all, err := l.rowsOf(ctx, l.db, ids)
+	rows, err := l.rowsAround(ctx, l.db, wanted)
 	if err != nil {
 		return page, err
-	}
-	var rows []callRow
-	for _, row := range all {
-		if wanted[row.seq] && !row.stray {
-			rows = append(rows, row)
-		}
 	}
 	page.Calls, _, err = l.matching(ctx, rows, l.Limit)
 	return page, err

@@ -133,35 +133,34 @@ func (s *Store) Scan(ctx context.Context, after, until int64, visit func(*record
 	return nil
 }
 
-// fetch returns the records with the given numbers.
-func (s *Store) fetch(ctx context.Context, q querier, seqs []int64) (map[int64]*record.Event, error) {
-	found := make(map[int64]*record.Event, len(seqs))
+// fetch adds to found the records with the given numbers.
+func (s *Store) fetch(ctx context.Context, q querier, seqs []int64, found map[int64]*record.Event) error {
 	if len(seqs) == 0 {
-		return found, nil
+		return nil
 	}
 	slices.Sort(seqs)
 	var p params
 	entries, err := selectAll(ctx, q, (*entry).fields, `SELECT `+entryColumns+` FROM trail WHERE `+
 		s.among("first", `SELECT (SELECT max(first) FROM trail WHERE first <= value) FROM `+listOf(s, &p, seqs)), p...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, e := range entries {
 		encoded, err := e.unpack()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for i, _ := slices.BinarySearch(seqs, e.first); i < len(seqs) && seqs[i] <= e.last; i++ {
 			found[seqs[i]] = new(record.Event)
 			if err := e.decode(seqs[i], slices.Clone(encoded[seqs[i]-e.first]), found[seqs[i]]); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
 	for _, seq := range seqs {
 		if found[seq] == nil {
-			return nil, damagedAt(seq)
+			return damagedAt(seq)
 		}
 	}
-	return found, nil
+	return nil
 }

@@ -9,15 +9,13 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/codec"
+	"toolgate/internal/hold"
 	"toolgate/internal/record"
 )
 
 // holdStage orders statuses, so that events may arrive in any order. It is -1 for an unknown one.
 func holdStage(status call.HoldStatus) int {
-	if status == call.HoldRejected {
-		status = call.HoldApproved
-	}
-	return slices.Index([]call.HoldStatus{call.HoldPending, call.HoldExpired, call.HoldApproved, call.HoldSpent}, status)
+	return slices.Index([]call.HoldStatus{call.HoldPending, call.HoldExpired, call.HoldApproved, call.HoldRejected, call.HoldSpent}, status)
 }
 
 // storedHold scans the column holds.body.
@@ -59,11 +57,12 @@ func (t *tx) noteHold(ctx context.Context, device string, said *call.Hold) error
 	reviewed := device != "" && h.Action == call.Review
 	unfounded := reviewed && (said.Status == call.HoldApproved || said.Status == call.HoldSpent && h.Status != call.HoldApproved)
 	if holdStage(said.Status) > holdStage(h.Status) && !unfounded {
-		if h.Status, h.Expires = said.Status, said.Expires; h.By == "" && said.By != "" {
+		if said.By != "" && (h.By == "" || said.Status == call.HoldRejected) {
 			if h.By, h.Cover = said.By, said.Cover; device != "" {
 				h.By = h.User
 			}
 		}
+		h.Status, h.Expires = said.Status, said.Expires
 	}
 	return t.saveHold(ctx, device, &h)
 }
@@ -74,30 +73,26 @@ func (s *Store) Holds(ctx context.Context, status call.HoldStatus, device string
 	now, where := time.Now(), "true"
 	switch status {
 	case "":
-	case call.HoldPending:
-		where = "status = 'pending' AND expires > " + p.add(micros(now))
+	case record.HoldOpen:
+		where = "status IN ('pending', 'approved', 'rejected') AND expires > " + p.add(micros(now))
+	case call.HoldPending, call.HoldApproved:
+		where = "status = " + p.add(string(status)) + " AND expires > " + p.add(micros(now))
 	case call.HoldExpired:
-		where = "status IN ('pending', 'expired') AND (status = 'expired' OR expires <= " + p.add(micros(now)) + ")"
-	case call.HoldApproved, call.HoldRejected, call.HoldSpent:
+		where = "(status = 'expired' OR status IN ('pending', 'approved') AND expires <= " + p.add(micros(now)) + ")"
+	case call.HoldRejected, call.HoldSpent:
 		where = "status = " + p.add(string(status))
 	default:
-		return nil, fmt.Errorf("%w: %q is not a status of a hold: use pending, approved, rejected, spent or expired", ErrQuery, status)
+		return nil, fmt.Errorf("%w: %q is not a status of a hold: use open, pending, approved, rejected, spent or expired", ErrQuery, status)
 	}
 	if device != "" {
 		where += " AND device = " + p.add(device)
 	}
 	holds, err := selectHolds(ctx, s.db, where+" ORDER BY time DESC, id LIMIT "+p.add(record.MaxPage), p...)
 	for i := range holds {
-		lapse(&holds[i].Hold, now)
+		hold.Lapse(&holds[i].Hold, now)
 	}
 	slices.Reverse(holds)
 	return holds, err
-}
-
-func lapse(h *call.Hold, now time.Time) {
-	if h.Status == call.HoldPending && !h.Expires.After(now) {
-		h.Status = call.HoldExpired
-	}
 }
 
 // Decided returns a device's holds that were approved or rejected and have not run out.
@@ -121,7 +116,7 @@ func findHold(ctx context.Context, q querier, id, device string) (record.Approva
 	}
 	var pending []record.Approval
 	for i := range holds {
-		if lapse(&holds[i].Hold, time.Now()); holds[i].Status == call.HoldPending {
+		if hold.Lapse(&holds[i].Hold, time.Now()); holds[i].Status == call.HoldPending {
 			pending = append(pending, holds[i])
 		}
 	}
@@ -143,7 +138,7 @@ func (s *Store) Settle(ctx context.Context, d record.Settlement, by string, chec
 		if err := check(&a); err != nil {
 			return err
 		}
-		a.Status, a.By, a.Cover = d.Status, by, d.Cover
+		a.Hold = hold.Settled(a.Hold, d.Status, by, d.Cover, time.Now())
 		if err := t.saveHold(ctx, a.Device, &a.Hold); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -75,30 +76,48 @@ func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
 	}
 	// The lock has a file of its own, since closing the database's would drop SQLite's locks on it.
 	held, err := filelock.Open(s.file+".lock", os.O_CREATE|os.O_RDWR, filelock.Exclusive, lockWait)
+	_, statErr := os.Stat(s.file)
+	if statErr == nil && (errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)) {
+		return s.openReadOnly(ctx)
+	}
 	if err != nil {
 		return err
 	}
 	defer held.Close()
 	// SQLite would make the file readable by all. Its side files take this one's mode.
-	if _, err := os.Stat(s.file); errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(statErr, fs.ErrNotExist) {
 		if err := os.WriteFile(s.file, nil, 0o600); err != nil {
 			return err
 		}
 	}
-	connect := func(pragmas ...string) (*sql.DB, error) {
-		query := url.Values{"_txlock": {"immediate"}, "_pragma": append(pragmas, fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()))}
-		address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.file), "/"), RawQuery: query.Encode()}
-		return sql.Open("sqlite", address.String())
-	}
-	s.writer, err = connect("journal_mode(wal)", "synchronous(full)", "foreign_keys(on)", "temp_store(memory)",
-		"cache_size(-32768)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)")
+	s.writer, err = s.connect(url.Values{"_txlock": {"immediate"}, "_pragma": {"journal_mode(wal)", "synchronous(full)", "foreign_keys(on)",
+		"temp_store(memory)", "cache_size(-32768)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)"}})
 	if err != nil {
 		return err
 	}
-	if s.db, err = connect("query_only(on)"); err != nil {
+	if s.db, err = s.connect(url.Values{"_pragma": {"query_only(on)"}}); err != nil {
 		return err
 	}
 	return s.prepare(ctx, goose.DialectSQLite3, "*.postgres.sql")
+}
+
+// openReadOnly lets a record on a read-only disk be read and verified.
+func (s *Store) openReadOnly(ctx context.Context) (err error) {
+	options := url.Values{"mode": {"ro"}}
+	if _, err := os.Stat(s.file + "-wal"); errors.Is(err, fs.ErrNotExist) {
+		options.Set("immutable", "1") // otherwise SQLite needs to create that file
+	}
+	if s.db, err = s.connect(options); err != nil {
+		return err
+	}
+	s.writer = s.db
+	return s.startTrail(ctx)
+}
+
+func (s *Store) connect(options url.Values) (*sql.DB, error) {
+	options.Add("_pragma", fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds()))
+	address := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.file), "/"), RawQuery: options.Encode()}
+	return sql.Open("sqlite", address.String())
 }
 
 func (s *Store) openPostgres(ctx context.Context, address string) error {

@@ -115,6 +115,20 @@ func (s *story) row(c *record.Call) callRow {
 		person: hashOf(c.User), conversation: hashOf(c.Conversation), outcomes: string(offsets)}
 }
 
+// rowsAround returns the rows of the stories that events belong to.
+func (s *Store) rowsAround(ctx context.Context, q querier, events []record.Event) ([]callRow, error) {
+	keys := make(map[storyKey]bool, len(events))
+	var ids []string
+	for i := range events {
+		if e := &events[i]; e.Act == nil {
+			key := keyOf(&e.Event, hashOf(e.Device))
+			keys[key], ids = true, append(ids, key.id)
+		}
+	}
+	rows, err := s.rowsOf(ctx, q, ids)
+	return slices.DeleteFunc(rows, func(r callRow) bool { return !keys[r.storyKey] }), err
+}
+
 // rowsOf returns the rows of calls and strays that have one of the ids, from any device.
 func (s *Store) rowsOf(ctx context.Context, q querier, ids []string) ([]callRow, error) {
 	var p params
@@ -125,14 +139,17 @@ func (s *Store) rowsOf(ctx context.Context, q querier, ids []string) ([]callRow,
 		UNION ALL SELECT seq, 0, 0, device, 0, 0, id, '', true FROM strays WHERE `+among+` ORDER BY seq`, p...)
 }
 
-// stories reads the events that rows point to.
-func (s *Store) stories(ctx context.Context, q querier, rows []callRow) (map[storyKey]*story, error) {
-	var seqs []int64
-	for i := range rows {
-		seqs = append(seqs, rows[i].seqs()...)
+// stories reads the events that rows point to, except for those at hand.
+func (s *Store) stories(ctx context.Context, q querier, rows []callRow, atHand ...record.Event) (map[storyKey]*story, error) {
+	events := make(map[int64]*record.Event, max(len(atHand), 2*len(rows)))
+	for i := range atHand {
+		events[atHand[i].Seq] = &atHand[i]
 	}
-	events, err := s.fetch(ctx, q, seqs)
-	if err != nil {
+	var missing []int64
+	for i := range rows {
+		missing = append(missing, slices.DeleteFunc(rows[i].seqs(), func(seq int64) bool { return events[seq] != nil })...)
+	}
+	if err := s.fetch(ctx, q, missing, events); err != nil {
 		return nil, err
 	}
 	stories := make(map[storyKey]*story, len(rows))

@@ -32,3 +32,38 @@ CREATE TABLE holds (
 CREATE INDEX holds_time ON holds (time);
 CREATE INDEX holds_status ON holds (status, expires);
 CREATE INDEX holds_device ON holds (device, expires);
+
+-- An alert stands for count events with one topic, from time to last. body is the rest, as JSON.
+CREATE TABLE alerts (
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, topic BIGINT NOT NULL,
+    time BIGINT NOT NULL, last BIGINT NOT NULL, count BIGINT NOT NULL, body TEXT NOT NULL
+);
+CREATE INDEX alerts_topic ON alerts (topic, time);
+CREATE INDEX alerts_kind ON alerts (kind, id);
+
+-- The topics that are news only once.
+CREATE TABLE known (topic BIGINT PRIMARY KEY);
+
+CREATE TABLE acknowledgements (
+    subject TEXT NOT NULL, id BIGINT NOT NULL, person TEXT NOT NULL, time BIGINT NOT NULL,
+    PRIMARY KEY (subject, id)
+);
+
+-- message is the one being sent or retried, and nothing is sent to the target before next_try.
+CREATE TABLE alert_targets (
+    id TEXT PRIMARY KEY, kind TEXT NOT NULL, url TEXT NOT NULL, secret TEXT NOT NULL,
+    digest_until BIGINT NOT NULL, created BIGINT NOT NULL,
+    message TEXT NOT NULL DEFAULT '', attempts BIGINT NOT NULL DEFAULT 0, next_try BIGINT NOT NULL DEFAULT 0,
+    delivered BIGINT NOT NULL DEFAULT 0, failure TEXT NOT NULL DEFAULT ''
+);
+
+CREATE TABLE outbox (
+    target TEXT NOT NULL REFERENCES alert_targets ON DELETE CASCADE, alert BIGINT NOT NULL,
+    due BIGINT NOT NULL, message TEXT NOT NULL DEFAULT '',
+    PRIMARY KEY (target, alert)
+);
+CREATE INDEX outbox_due ON outbox (target, due);
+
+-- How far each reader of the trail has come, and which replica may move it on until when.
+CREATE TABLE cursors (name TEXT PRIMARY KEY, seq BIGINT NOT NULL, holder TEXT NOT NULL DEFAULT '', until BIGINT NOT NULL DEFAULT 0);
+INSERT INTO cursors (name, seq) VALUES ('alerts', 0), ('otlp', 0), ('last-alert', 0);

@@ -1,0 +1,107 @@
+package record
+
+import "time"
+
+// AlertKind says what an alert is about.
+type AlertKind string
+
+// The kinds of alert. The last three are anomalies.
+const (
+	NewServer       AlertKind = "new-server"
+	NewTarget       AlertKind = "new-target"
+	Denial          AlertKind = "denial"
+	Found           AlertKind = "finding"
+	ApprovalWaiting AlertKind = "approval"
+	ToolChanged     AlertKind = "tool-changed"
+	HookBroken      AlertKind = "hook-broken"
+	EventsLost      AlertKind = "events-lost"
+	Burst           AlertKind = "burst"
+	FirstWrite      AlertKind = "first-write"
+	LargeResult     AlertKind = "large-result"
+)
+
+// Anomalies lists the kinds that compare a call with a person's or a server's own history.
+func Anomalies() []AlertKind { return []AlertKind{Burst, FirstWrite, LargeResult} }
+
+// Alert is something that a person should know. The store sets ID, Last and Count.
+type Alert struct {
+	ID   int64     `json:"id"`
+	Kind AlertKind `json:"kind"`
+	// Text says what happened, in one sentence. It holds names that servers and users chose.
+	Text string    `json:"text"`
+	Time time.Time `json:"time"`
+	// Count is how often the same happened from Time to Last.
+	Count int64     `json:"count"`
+	Last  time.Time `json:"last"`
+
+	User     string `json:"user,omitempty"`
+	Device   string `json:"device,omitempty"`
+	Identity string `json:"identity,omitempty"`
+	Tool     string `json:"tool,omitempty"`
+	Call     string `json:"call,omitempty"`
+	Hold     string `json:"hold,omitempty"`
+
+	Acknowledged Acknowledgement `json:"acknowledged,omitzero"`
+}
+
+// AlertQuery asks for alerts, newest first.
+type AlertQuery struct {
+	// Kinds narrows them, unless it is empty.
+	Kinds    []AlertKind `json:"kinds,omitempty"`
+	Identity string      `json:"identity,omitempty"`
+	// Open leaves out those that were acknowledged.
+	Open bool `json:"open,omitzero"`
+	// Before is the id of the last alert of the page before.
+	Before int64 `json:"before,omitzero"`
+	// Limit is at most MaxPage, which is also the default.
+	Limit int `json:"limit,omitzero"`
+}
+
+// Acknowledgement says who has looked into something.
+type Acknowledgement struct {
+	By   string    `json:"by"`
+	Time time.Time `json:"time"`
+}
+
+// Subject is what can be acknowledged.
+type Subject string
+
+// An alert is named by its ID, and a call with a violation or a finding by its Seq.
+const (
+	AlertSubject Subject = "alert"
+	CallSubject  Subject = "call"
+)
+
+// TargetKind is the form in which a target takes alerts.
+type TargetKind string
+
+// The kinds of target.
+const (
+	Slack   TargetKind = "slack"
+	Webhook TargetKind = "webhook"
+)
+
+// TargetRequest asks that alerts be sent somewhere.
+type TargetRequest struct {
+	Kind TargetKind `json:"kind"`
+	URL  string     `json:"url"`
+	// NoDigest sends each alert at once in the gateway's first week too.
+	NoDigest bool `json:"no_digest,omitzero"`
+}
+
+// Target is a place that alerts are sent to.
+type Target struct {
+	ID   string     `json:"id"`
+	Kind TargetKind `json:"kind"`
+	// URL is cut to its host in a listing, since the rest can be a credential.
+	URL string `json:"url"`
+	// Secret signs a webhook. It is shown once, when the target is added.
+	Secret  string    `json:"secret,omitempty"`
+	Created time.Time `json:"created"`
+	// DigestUntil is when the daily digest gives way to alerts as they happen.
+	DigestUntil time.Time `json:"digest_until,omitzero"`
+	// Delivered is the last success, and Failure why the last attempt failed, if it did.
+	Delivered time.Time `json:"delivered,omitzero"`
+	Failure   string    `json:"failure,omitempty"`
+	Waiting   int64     `json:"waiting"`
+}
