@@ -35,9 +35,13 @@ type Definition struct {
 	Dir       string // where the command starts, if the definition says so
 	URL       string
 	Headers   map[string]string
+	// OAuth is the client that the definition names for signing in. It is usually zero.
+	OAuth OAuthClient
 
 	Source string // the file
 	Scope  Scope
+	// Keys lead from the top of the file to the object that holds the entry.
+	Keys []string
 	// Project is the folder that relative paths start from.
 	Project string
 	// Raw is the entry as written, before variables are expanded. It is nil without a file.
@@ -51,6 +55,14 @@ type Definition struct {
 	Disabled bool
 	// Problem says why the entry cannot be used. With an empty Name it is about the whole file.
 	Problem string
+}
+
+// OAuthClient is a client that was registered with an authorization server beforehand.
+type OAuthClient struct {
+	ID, Secret string
+	Scopes     []string
+	// Port is that of its redirect URL, http://localhost:PORT/callback, or zero if any will do.
+	Port int
 }
 
 // Server is a definition reduced to what runs. It holds no secrets.

@@ -56,13 +56,17 @@ func userServers(v *host.View, file mcpconfig.File) (local, user []call.Definiti
 	if err != nil {
 		return nil, file.Broken(err)
 	}
+	file.Keys = []string{"mcpServers"}
 	user = file.Entries(v, state.Get("mcpServers"))
 
 	projects := state.Object("projects")
 	file.Scope = call.ScopeLocal
 	for _, dir := range v.UpToRepository() {
 		settings := rawjson.Members(projects.Get(filepath.ToSlash(dir), dir))
-		file.Project = dir
+		file.Project, file.Keys = dir, []string{"projects", dir, "mcpServers"}
+		if key := filepath.ToSlash(dir); projects.Has(key) {
+			file.Keys[1] = key
+		}
 		local = append(local, file.Entries(v, settings.Get("mcpServers"))...)
 		off := rawjson.Strings(settings.Get("disabledMcpServers"))
 		for i := range user {

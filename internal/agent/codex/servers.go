@@ -64,6 +64,7 @@ func (Agent) Servers(v *host.View) []call.Definition {
 	var definitions []call.Definition
 	merged := map[string]rawjson.Object{}
 	layer := func(file mcpconfig.File) rawjson.Object {
+		file.Keys = []string{"mcp_servers"}
 		config, err := ReadTOML(v, file.Path)
 		var found []call.Definition
 		if err != nil {

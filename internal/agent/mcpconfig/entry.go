@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -18,7 +19,7 @@ import (
 func (f File) Entry(v *host.View, name string, raw jsontext.Value) call.Definition {
 	d := call.Definition{
 		Name: name, Source: f.Path, Scope: f.Scope, Project: cmp.Or(f.Project, v.Workspace),
-		Raw: raw, Untrusted: f.Untrusted,
+		Keys: f.Keys, Raw: raw, Untrusted: f.Untrusted,
 	}
 	entry := rawjson.Members(raw)
 	if entry == nil {
@@ -37,6 +38,7 @@ func (f File) Entry(v *host.View, name string, raw jsontext.Value) call.Definiti
 		d.Transport, d.URL, d.Command = call.HTTP, url, command
 	case url != "" && kind != "stdio" && kind != "local":
 		d.Transport, d.URL, d.Headers = call.HTTP, url, f.pairs(entry.Get("headers"))
+		d.OAuth = f.oauth(entry)
 		if kind == "sse" {
 			d.Transport = call.SSE
 		}
@@ -70,6 +72,26 @@ func (f File) launch(v *host.View, entry rawjson.Object, d *call.Definition) {
 		maps.Copy(env, d.Env)
 		d.Env = env
 	}
+}
+
+// cursorCallbackPort is in the redirect URL that Cursor's users register their clients with.
+const cursorCallbackPort = 8787
+
+// oauth reads Cursor's "auth" or the other clients' "oauth".
+func (f File) oauth(entry rawjson.Object) call.OAuthClient {
+	settings := rawjson.Members(entry.Get("auth", "oauth"))
+	client := call.OAuthClient{
+		ID: f.text(settings.Get("CLIENT_ID", "clientId")), Secret: f.text(settings.Get("CLIENT_SECRET", "clientSecret")),
+		Scopes: strings.Fields(f.text(settings.Get("scopes", "scope"))),
+	}
+	for _, scope := range rawjson.Elements(settings.Get("scopes")) {
+		client.Scopes = append(client.Scopes, f.text(scope))
+	}
+	client.Port, _ = strconv.Atoi(string(settings.Get("callbackPort"))) // zero without one
+	if settings.Has("CLIENT_ID") {
+		client.Port = cursorCallbackPort
+	}
+	return client
 }
 
 func absolute(path, base string) string {

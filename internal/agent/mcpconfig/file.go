@@ -54,6 +54,8 @@ func position(err error) string {
 type File struct {
 	Path  string
 	Scope call.Scope
+	// Keys lead to the object that holds the entries. Read sets them itself.
+	Keys []string
 	// Project is the folder that relative paths start from. Empty means the view's workspace.
 	Project string
 	// Untrusted is copied to each definition.
@@ -71,6 +73,7 @@ func (f File) Read(v *host.View, keys ...string) []call.Definition {
 	if err != nil {
 		return f.Broken(err)
 	}
+	f.Keys = keys
 	last := len(keys) - 1
 	return f.Entries(v, top.Object(keys[:last]...).Get(keys[last]))
 }
@@ -82,6 +85,7 @@ func (f File) ReadPlugin(v *host.View) []call.Definition {
 	case err != nil:
 		return f.Broken(err)
 	case top.Has("mcpServers"):
+		f.Keys = []string{"mcpServers"}
 		return f.Entries(v, top.Get("mcpServers"))
 	}
 	return f.Entries(v, slices.DeleteFunc(top, func(m rawjson.Member) bool { return m.Value.Kind() != '{' }).Value())

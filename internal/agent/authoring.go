@@ -1,0 +1,38 @@
+package agent
+
+import (
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// Author is an agent to whose config a server can be added.
+type Author interface {
+	// ServerFile returns the file for a user's or a project's servers, and the key that they are
+	// under. The path is empty if the agent has no such file.
+	ServerFile(v *host.View, scope call.Scope) (path, key string)
+	// ServerEntry writes a definition, whose variables are written as ${NAME}, in the agent's own
+	// form. It fails if the agent has no way to say it.
+	ServerEntry(d *call.Definition) (rawjson.Object, error)
+}
+
+// Switchboard is an agent that keeps its own approvals and sign-ins of servers, outside its config.
+type Switchboard interface {
+	// Switch returns the agent's command for "enable", "disable" or "login".
+	Switch(verb, server string) []string
+}
+
+// Preapprover is an agent whose settings can approve many tools at once.
+type Preapprover interface {
+	// Blankets returns the settings that do so, for the agent's own definitions. Exact names are left out.
+	Blankets(v *host.View, servers []call.Definition) []Blanket
+}
+
+// Blanket is one setting that lets tools run without a prompt, by a pattern.
+type Blanket struct {
+	File string
+	// Entry is the setting as it is written.
+	Entry string
+	// Covers reports whether the setting approves a tool that the agent's other settings do not deny.
+	Covers func(server, tool string) bool
+}

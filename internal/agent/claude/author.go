@@ -1,0 +1,20 @@
+package claude
+
+import (
+	"path/filepath"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	return mcpconfig.Pick(scope, StateFile(v), filepath.Join(v.Repository(), ".mcp.json")), "mcpServers"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	return mcpconfig.Style{Reference: "${NAME}", Types: mcpconfig.StandardTypes()}.Write(d)
+}

@@ -1,0 +1,20 @@
+package gemini
+
+import (
+	"path/filepath"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	return filepath.Join(mcpconfig.Pick(scope, Dir(v), filepath.Join(v.Workspace, ".gemini")), "settings.json"), "mcpServers"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	return mcpconfig.Style{Reference: "${NAME}", Types: map[call.Transport]string{call.HTTP: "http", call.SSE: "sse"}}.Write(d)
+}

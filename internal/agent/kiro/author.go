@@ -1,0 +1,18 @@
+package kiro
+
+import (
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	return settings(mcpconfig.Pick(scope, v.Home, v.Repository())), "mcpServers"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	return mcpconfig.Style{Reference: "${NAME}"}.Write(d)
+}

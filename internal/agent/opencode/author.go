@@ -1,0 +1,35 @@
+package opencode
+
+import (
+	"path/filepath"
+	"slices"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	path = filepath.Join(mcpconfig.Pick(scope, userDir(v), v.Repository()), "opencode.json")
+	if v.Exists(path + "c") {
+		path += "c"
+	}
+	return path, "mcp"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	types := map[call.Transport]string{call.Stdio: "local", call.HTTP: "remote", call.SSE: "remote"}
+	common, err := mcpconfig.Style{Reference: "{env:NAME}", Types: types}.Write(d)
+	if d.Transport != call.Stdio {
+		return common, err
+	}
+	words := slices.Insert(rawjson.Elements(common.Get("args")), 0, common.Get("command"))
+	entry := common[:1].With("command", rawjson.Array(words...))
+	if common.Has("env") {
+		entry = entry.With("environment", common.Get("env"))
+	}
+	return entry, err
+}

@@ -1,0 +1,20 @@
+package vscode
+
+import (
+	"path/filepath"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	return filepath.Join(mcpconfig.Pick(scope, UserDirs(v)[0], filepath.Join(v.Repository(), ".vscode")), "mcp.json"), "servers"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	return mcpconfig.Style{Reference: "${env:NAME}", Types: mcpconfig.StandardTypes()}.Write(d)
+}

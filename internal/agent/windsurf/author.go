@@ -1,0 +1,24 @@
+package windsurf
+
+import (
+	"path/filepath"
+	"slices"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	user := userFiles(v)
+	// A new file would hide the older one.
+	i := max(0, slices.IndexFunc(user, v.Exists))
+	return mcpconfig.Pick(scope, user[i], filepath.Join(v.Repository(), ".devin", "mcp_config.json")), "mcpServers"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	return mcpconfig.Style{Reference: "${env:NAME}"}.Write(d)
+}

@@ -1,0 +1,20 @@
+package zed
+
+import (
+	"path/filepath"
+
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ServerFile implements agent.Author.
+func (Agent) ServerFile(v *host.View, scope call.Scope) (path, key string) {
+	return filepath.Join(mcpconfig.Pick(scope, dir(v), filepath.Join(v.Repository(), ".zed")), "settings.json"), "context_servers"
+}
+
+// ServerEntry implements agent.Author.
+func (Agent) ServerEntry(d *call.Definition) (rawjson.Object, error) {
+	return mcpconfig.Style{}.Write(d)
+}
