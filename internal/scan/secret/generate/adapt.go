@@ -92,10 +92,10 @@ func notCredentials() []filter {
 			// The label is of an id or a digest.
 			`^[\w.-]*(?:[_.-](?i:ids?|sha\d*|hash|digest|fingerprint|checksum|etag)|Ids?|IDs?|Hash|Digest|Fingerprint)["' ]*[:=]`,
 			// The keyword is in a sentence or a list, not in a label.
-			`^[\w. \t-]*,`,
+			`^[\w. \t-]*,`, `^\w*[^_"'yYnNtT]["'],`,
 			// "key" alone names the key of any map, so its value must be more than an id or a digest.
 			`(?i)^keys?["'\s:=]+(?:`+uuid+`|[0-9a-f]{24,64})\W?$`),
-		reject("onValue", `^pk_(?:test|live)_`, `^0x[0-9a-fA-F]{1,40}$`, `^sha\d+-`, `^v?\d+\.\d+\.\d+`,
+		reject("onValue", `Key`, `^pk_(?:test|live)_`, `^0x[0-9a-fA-F]{1,40}$`, `^sha\d+-`, `^v?\d+\.\d+\.\d+`,
 			`^\d{4}-\d\d-\d\d`, `^[A-Za-z_]\w{0,24}(?:\.[A-Za-z_]\w{0,24})+$`),
 	}
 }
