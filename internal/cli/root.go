@@ -33,6 +33,7 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One machine.
+		a.scanCommand(),
 
 		// Policy.
 

@@ -91,6 +91,7 @@ func notCredentials() []filter {
 			`(?i)(?:idempotency|cache|partition|sort|row|object|s3|file|issue|project|node|item|entity|component|dedupe?|routing|host|site)[_.-]?key`,
 			// The label is of an id or a digest.
 			`^[\w.-]*(?:[_.-](?i:ids?|sha\d*|hash|digest|fingerprint|checksum|etag)|Ids?|IDs?|Hash|Digest|Fingerprint)["' ]*[:=]`,
+			`^[\w. -]*\b(?:h1|md5|(?i:sha)\d+):`,
 			// The keyword is in a sentence or a list, not in a label.
 			`^[\w. \t-]*,`, `^\w*[^_"'yYnNtT]["'],`,
 			// "key" alone names the key of any map, so its value must be more than an id or a digest.
@@ -113,6 +114,7 @@ func notPasswords() []filter {
 			`^[a-z_.-]+=[A-Za-z_.]+(?:[\s,;)}\]"]|$)`,
 			unquoted+`[*&!]?[A-Za-z_][\w:]*(?:\.[A-Za-z_]\w*)*(?:[(\[{<]|\.[A-Za-z_]+(?:[\s,;)}\]"]|$))`,
 			unquoted+`[(\[{<]`),
+		reject("onLabelled", `^(?:self|this)\.\w+ ?= ?[A-Za-z_]`),
 	}
 }
 
