@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -18,15 +17,21 @@ func unescape(v *view) {
 		for i < len(src) && src[i] == '\\' {
 			i++
 		}
-		r, size := escaped(src[i:])
-		if size == 0 {
-			continue
-		}
-		if src[i] == '"' {
+		switch {
+		case i == len(src):
+		case src[i] == 'n':
+			i++
+			v.replace(start, i, '\n')
+		case src[i] == '"':
 			start = i - quoteEscapes(i-start)
+			i++
+			v.replace(start, i, '"')
+		default:
+			if r, size := escaped(src[i:]); size > 0 {
+				i += size
+				v.replaceRune(start, i, r)
+			}
 		}
-		i += size
-		v.replaceRune(start, i, r)
 	}
 }
 
@@ -91,6 +96,9 @@ func (v *view) replaceRune(start, end int, r rune) {
 
 // index returns the offset of the first c from text[from] on, or -1.
 func index(text []byte, from int, c byte) int {
+	if from < len(text) && text[from] == c { // escapes come in runs
+		return from
+	}
 	if i := bytes.IndexByte(text[from:], c); i >= 0 {
 		return from + i
 	}
@@ -105,8 +113,16 @@ func escaped(text []byte) (r rune, size int) {
 	switch c := text[0]; c {
 	case '"', '/':
 		return rune(c), 1
-	case 'n', 'r', 't', 'b', 'f':
-		return rune("\n\r\t\b\f"[strings.IndexByte("nrtbf", c)]), 1
+	case 'n':
+		return '\n', 1
+	case 'r':
+		return '\r', 1
+	case 't':
+		return '\t', 1
+	case 'b':
+		return '\b', 1
+	case 'f':
+		return '\f', 1
 	case 'x':
 		if r, ok := hexadecimal(text[1:], 2); ok && r < utf8.RuneSelf {
 			return r, 3

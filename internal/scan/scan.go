@@ -12,9 +12,6 @@ import (
 	"time"
 
 	"toolgate/internal/call"
-	"toolgate/internal/scan/injection"
-	"toolgate/internal/scan/personal"
-	"toolgate/internal/scan/secret"
 )
 
 const (
@@ -22,11 +19,6 @@ const (
 	MaxSize = 256 << 20
 	// maxDepth is how many layers of base64 and percent-encoding are opened.
 	maxDepth = 3
-	// The detectors get a long text in windows, so that the deadline is seen often. Each window has
-	// margins, so that a finding on its edge is seen whole and with its label.
-	windowSize   = 512 << 10
-	marginBefore = 4 << 10
-	marginAfter  = secret.MaxLength
 )
 
 // ErrIncomplete says that the text was not read to its end. The findings so far come with it.
@@ -135,39 +127,4 @@ func addDecoded(plain, decoded []finding) []finding {
 		}
 	}
 	return all
-}
-
-// detect runs the detectors over plain text.
-func (s *scanner) detect(text []byte) []finding {
-	var found []finding
-	for start := 0; start < len(text) && s.proceed(); start += windowSize {
-		offset := max(0, start-marginBefore)
-		window := text[offset:min(len(text), start+windowSize+marginAfter)]
-		add := func(kind call.Kind, typ string, from, to int) (added bool) {
-			if from += offset; from < start || from >= start+windowSize || !s.wants(kind) {
-				return false
-			}
-			found = append(found, newFinding(kind, typ, text, span{from, offset + to}))
-			return true
-		}
-		emit := func(kind call.Kind, typ string, from, to int) { add(kind, typ, from, to) }
-
-		if s.wants(call.Secrets) && !secret.Find(window, emit) {
-			s.err = fmt.Errorf("%w: it is packed with near misses of secrets", ErrIncomplete)
-		}
-		if s.wants(call.PII) || s.wants(call.Contacts) {
-			personal.Find(window, nil, emit)
-		}
-		if s.wants(call.Injection) {
-			injection.Find(window, emit)
-		}
-		for _, p := range s.Patterns {
-			for _, m := range s.match(p, window) {
-				if m[0] < m[1] && add(p.Kind, p.Name, m[0], m[1]) {
-					found[len(found)-1].guessable = true // nothing is known about such values
-				}
-			}
-		}
-	}
-	return found
 }

@@ -90,7 +90,7 @@ func notCredentials() []filter {
 			`(?i)(?:page|paging|pagination|next|prev|previous|continuation|cursor|sync|delta|skip|resume|scroll|request|change|progress)[_.-]?token`,
 			`(?i)(?:idempotency|cache|partition|sort|row|object|s3|file|issue|project|node|item|entity|component|dedupe?|routing|host|site)[_.-]?key`,
 			// The label is of an id or a digest.
-			`^[\w.-]*(?:[_.-](?i:ids?|sha\d*|hash|digest|fingerprint|checksum|etag)|Ids?|IDs?|Hash|Digest|Fingerprint)["' ]*[:=]`,
+			`^[\w.-]*(?:[_.-](?i:ids?|sha\d*|hash|digest|fingerprint|checksum|etag|commit|revision)|Ids?|IDs?|Hash|Digest|Fingerprint)["' ]*[:=]`,
 			`^[\w. -]*\b(?:h1|md5|(?i:sha)\d+):`,
 			// The keyword is in a sentence or a list, not in a label.
 			`^[\w. \t-]*,`, `^\w*[^_"'yYnNtT]["'],`,
