@@ -36,6 +36,7 @@ func (a *app) commands() []*cobra.Command {
 		a.scanCommand(),
 
 		// Policy.
+		a.policyCommand(),
 
 		// The record.
 

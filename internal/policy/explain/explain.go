@@ -1,0 +1,165 @@
+// Package explain decides a call without running or recording it, and says why, for a person.
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"toolgate/internal/call"
+	"toolgate/internal/policy"
+	"toolgate/internal/scan"
+	"toolgate/internal/text"
+)
+
+// Explanation is a verdict with what it rests on. It holds no arguments.
+type Explanation struct {
+	Verdict call.Action `json:"verdict"`
+	// Applied is what the agent is told. It is milder than Verdict while that is only observed.
+	Applied  call.Action   `json:"applied"`
+	Enforced bool          `json:"enforced"`
+	Agent    string        `json:"agent"`
+	User     string        `json:"user"`
+	Policies []Standing    `json:"policies"`
+	Readings []Reading     `json:"readings"`
+	Reasons  []call.Reason `json:"reasons"`
+}
+
+// Standing is a policy that applies, with its mode for this person.
+type Standing struct {
+	File string      `json:"file"`
+	Mode policy.Mode `json:"mode"`
+}
+
+// Reading is one server and tool that the call could be meant for.
+type Reading struct {
+	call.Reading
+	// Decided marks the strictest reading.
+	Decided bool          `json:"decided"`
+	Access  policy.Access `json:"access"`
+	// Matches are the policies' entries that vouch for the server, and Resembles those that do not.
+	Matches   []string `json:"matches"`
+	Resembles []string `json:"resembles"`
+}
+
+// Verdict is the policies' verdict on a call, with what the scanner finds in its arguments.
+func Verdict(set policy.Set, c *call.Call) (call.Verdict, error) {
+	verdict, scanning := set.Decide(c), set.Scanning(c)
+	options := scan.Options{Kinds: scanning.Arguments.Wanted.Kinds(), Ignore: scanning.Ignore}
+	for _, p := range scanning.Patterns {
+		options.Patterns = append(options.Patterns, scan.Pattern(p))
+	}
+	findings, err := scan.Text(c.Arguments, options)
+	scanning.Judge(&verdict, findings)
+	return verdict, err
+}
+
+// Call explains the verdict on a call.
+func Call(set policy.Set, c *call.Call) (*Explanation, error) {
+	verdict, err := Verdict(set, c)
+	if err != nil {
+		return nil, err
+	}
+	e := &Explanation{Verdict: verdict.Action, Applied: verdict.Applied, Enforced: verdict.Enforced(), Agent: c.Agent, User: c.User, Reasons: verdict.Reasons}
+	slices.SortStableFunc(e.Reasons, func(a, b call.Reason) int { return cmp.Compare(b.Action, a.Action) })
+	for _, p := range set {
+		e.Policies = append(e.Policies, Standing{p.File, p.ModeFor(c.User, c.Groups)})
+	}
+	for i := range c.Readings {
+		e.Readings = append(e.Readings, reading(set, &c.Readings[i]))
+	}
+	e.Readings[verdict.Reading].Decided = true
+	return e, nil
+}
+
+func reading(set policy.Set, of *call.Reading) Reading {
+	r := Reading{Reading: *of, Access: policy.Write}
+	if set.Reads(of) {
+		r.Access = policy.Read
+	}
+	for _, p := range set {
+		entries, known := p.Entries(&of.Server)
+		for _, entry := range entries {
+			if name := fmt.Sprintf("%s (%s:%d)", entry.Name, p.File, entry.Line); known {
+				r.Matches = append(r.Matches, name)
+			} else {
+				r.Resembles = append(r.Resembles, name)
+			}
+		}
+	}
+	return r
+}
+
+// Print writes the explanation as text.
+func (e *Explanation) Print(w io.Writer) {
+	row := func(label string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				fmt.Fprintf(w, "%-13s %s\n", label, text.Line(value))
+			}
+		}
+	}
+	if e.Applied == e.Verdict {
+		row("Verdict", e.Verdict.String())
+	} else {
+		row("Verdict", fmt.Sprintf("%s, but only observed: the agent is told %s", e.Verdict, e.Applied))
+	}
+	for _, r := range e.Reasons {
+		row("Because", Reason(r))
+		row("  to person", r.UserMessage)
+		if !r.Repository {
+			row("  to model", r.AgentMessage)
+		}
+	}
+	if len(e.Reasons) == 0 {
+		row("Because", "nothing restricts this call")
+	}
+	for _, r := range e.Readings {
+		s := &r.Server
+		fmt.Fprintln(w)
+		if len(e.Readings) > 1 && r.Decided {
+			row("Server", s.Name+" (the strictest of several that fit)")
+		} else {
+			row("Server", cmp.Or(s.Name, "not named by the agent"))
+		}
+		row("  identity", s.Identity)
+		row("  version", s.Version)
+		row("  defined in", s.Source)
+		row("  runs as", s.Launch)
+		row("  targets", strings.Join(s.Targets, ", "))
+		row("  doubt", s.Doubts...)
+		row("  index", s.Indexes...)
+		row("  matches", r.Matches...)
+		row("  resembles", r.Resembles...)
+		if len(r.Matches)+len(r.Resembles) == 0 {
+			row("  matches", "no entry under servers")
+		}
+		if r.Cut {
+			r.Tool += "…"
+		}
+		row("Tool", fmt.Sprintf("%s (a %s)", r.Tool, r.Access))
+	}
+	fmt.Fprintln(w)
+	row("Agent", e.Agent)
+	row("User", e.User)
+	for _, p := range e.Policies {
+		row("Policy", fmt.Sprintf("%s (%s)", p.File, p.Mode))
+	}
+	if len(e.Policies) == 0 {
+		row("Policy", "none is applied, so calls are only observed")
+	}
+}
+
+// Reason writes a reason on one line, with its place.
+func Reason(r call.Reason) string {
+	s := fmt.Sprintf("%s says %s", r.Rule, r.Action)
+	if r.Line > 0 {
+		s += fmt.Sprintf(" (%s:%d)", r.File, r.Line)
+	}
+	if r.Detail != "" {
+		s += ": " + r.Detail
+	}
+	return s
+}
