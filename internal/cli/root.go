@@ -39,6 +39,11 @@ func (a *app) commands() []*cobra.Command {
 		a.policyCommand(),
 
 		// The record.
+		a.logCommand(),
+		a.inventoryCommand(),
+		a.approvalsCommand(),
+		a.approveCommand(),
+		a.rejectCommand(),
 
 		// Servers.
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -122,4 +123,35 @@ func Pages(ctx context.Context, fetch func(context.Context, Query) (Page, error)
 		}
 		q.Cursor = page.Next
 	}
+}
+
+// Tail visits the newest limit calls that f selects, or all if limit is 0, oldest first. It returns
+// the cursor from which the order of Arrival has exactly the calls that it did not see.
+func Tail(ctx context.Context, fetch func(context.Context, Query) (Page, error), f Filter, limit int, visit func([]Call) error) (live string, err error) {
+	q := Query{Filter: f, Limit: min(limit, MaxPage)}
+	if limit == 0 {
+		q.Order = OldestFirst
+	}
+	var (
+		newest []Call
+		end    int64
+	)
+	err = Pages(ctx, fetch, q, func(page Page) (more bool, err error) {
+		if live == "" {
+			live = page.Live
+			if end, err = strconv.ParseInt(live, 10, 64); err != nil {
+				return false, err
+			}
+		}
+		calls := slices.DeleteFunc(page.Calls, func(c Call) bool { return c.Seq > end })
+		if limit == 0 {
+			return true, visit(calls)
+		}
+		newest = append(newest, calls[:min(len(calls), limit-len(newest))]...)
+		return len(newest) < limit, nil
+	})
+	if slices.Reverse(newest); err == nil {
+		err = visit(newest)
+	}
+	return live, err
 }

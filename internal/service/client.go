@@ -22,6 +22,8 @@ type Record interface {
 	Inventory(ctx context.Context) ([]record.Server, error)
 	// Approvals returns the newest holds with a status, or with any if it is empty, oldest first.
 	Approvals(ctx context.Context, status call.HoldStatus) ([]record.Approval, error)
+	// Approval returns one hold.
+	Approval(ctx context.Context, id string) (record.Approval, error)
 	// Settle approves or rejects a pending hold.
 	Settle(ctx context.Context, s record.Settlement) (record.Approval, error)
 }

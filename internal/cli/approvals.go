@@ -1,0 +1,174 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/call"
+	"toolgate/internal/hold"
+	"toolgate/internal/record"
+	"toolgate/internal/text"
+)
+
+func (a *app) approvalsCommand() *cobra.Command {
+	var (
+		status string
+		all    bool
+	)
+	cmd := &cobra.Command{
+		Use: "approvals", Short: "List the held calls, and the decisions on them that still apply", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			want := call.HoldStatus(status)
+			if all {
+				want = ""
+			} else if !slices.Contains([]call.HoldStatus{record.HoldOpen, call.HoldPending, call.HoldApproved, call.HoldRejected, call.HoldSpent, call.HoldExpired}, want) {
+				return usagef("%q is not a status: use open, pending, approved, rejected, spent or expired", status)
+			}
+			holds, err := a.approvals(cmd, want)
+			if err != nil {
+				return err
+			}
+			return list(a, holds, table[record.Approval]{
+				header: []string{"ID", "STATUS", "NEEDS", "TIME", "USER", "SERVER", "TOOL", "ARGUMENTS"},
+				row: func(h record.Approval) []string {
+					return []string{h.ID, string(h.Status), h.Action.String(), clock(h.Time), h.User, h.Server, h.Tool, text.Cut(string(h.Arguments), 60)}
+				},
+				empty: "No call is waiting for approval. 'toolgate approvals --all' shows earlier ones.",
+			})
+		},
+	}
+	cmd.Flags().StringVar(&status, "status", string(record.HoldOpen), "open, pending, approved, rejected, spent or expired")
+	cmd.Flags().BoolVar(&all, "all", false, "also show those that are spent or have run out")
+	cmd.MarkFlagsMutuallyExclusive("status", "all")
+	return cmd
+}
+
+// approvals joins the record's holds with this machine's own, which are newer and need no gateway or disk space.
+func (a *app) approvals(cmd *cobra.Command, status call.HoldStatus) ([]record.Approval, error) {
+	own, err := hold.Open(a.dir).List()
+	if err != nil {
+		return nil, err
+	}
+	var holds []record.Approval
+	err = a.withRecord(func(ctx context.Context, r *openRecord, _ []string) (err error) {
+		holds, err = r.Approvals(ctx, status)
+		return err
+	})(cmd, nil)
+	if err != nil && len(own) == 0 {
+		return nil, err
+	} else if err != nil {
+		a.warn("only this machine's recent holds are shown: %v", err)
+	}
+	for _, h := range own {
+		i := slices.IndexFunc(holds, func(known record.Approval) bool { return known.ID == h.ID })
+		if i >= 0 && h.Status == call.HoldPending {
+			continue // the gateway may have decided it
+		} else if i >= 0 {
+			holds = slices.Delete(holds, i, i+1)
+		}
+		if open := h.Status != call.HoldSpent && time.Now().Before(h.Expires); status == "" || status == h.Status || status == record.HoldOpen && open {
+			holds = append(holds, record.Approval{Hold: h})
+		}
+	}
+	slices.SortStableFunc(holds, func(a, b record.Approval) int { return a.Time.Compare(b.Time) })
+	return holds, nil
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	var (
+		d    = record.Settlement{Status: call.HoldApproved}
+		span string
+		yes  bool
+	)
+	cmd := &cobra.Command{
+		Use: "approve ID", Short: "Let a held call through when the agent retries it", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if d.ID, d.Cover.Conversation = args[0], span == "conversation"; span != "" && !d.Cover.Conversation {
+				length, err := parseSpan(span)
+				if err != nil {
+					return usagef(`--for takes "conversation" or a span: %w`, err)
+				}
+				d.Cover.Seconds = int64((length + time.Second - 1) / time.Second)
+			}
+			if err := d.Check(); err != nil {
+				return usagef("--for: %w", err)
+			}
+			return a.settle(cmd, d, func(h *call.Hold) error {
+				if err := hold.CanSettle(h, d.Status); err != nil {
+					return err
+				}
+				a.showHold(h)
+				switch {
+				case yes || a.confirm("Approve "+record.Reach(d.Cover)+"?"):
+					return nil
+				case a.interactive():
+					return errors.New("not approved")
+				}
+				return errors.New("not approved, because there is no terminal to confirm on: run this in a terminal, or add --yes")
+			})
+		},
+	}
+	cmd.Flags().StringVar(&span, "for", "", "cover the tool with any arguments: for the `SPAN` \"conversation\", or one such as 8h")
+	cmd.Flags().BoolVar(&d.Cover.Server, "server", false, "with --for, cover every tool of the server")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
+	return cmd
+}
+
+func (a *app) rejectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "reject ID", Short: "Refuse a held call, or withdraw an approval", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.settle(cmd, record.Settlement{ID: args[0], Status: call.HoldRejected}, func(*call.Hold) error { return nil })
+		},
+	}
+}
+
+func (a *app) showHold(h *call.Hold) {
+	for _, line := range [][2]string{
+		{"Who", h.User + ", in " + h.Agent}, {"Server", h.Server + " (" + h.Identity + ")"}, {"Tool", h.Tool},
+		{"Arguments", string(h.Arguments)}, {"Why held", h.Why},
+	} {
+		fmt.Fprintf(a.stderr, "%-10s %s\n", line[0], text.Line(line[1]))
+	}
+}
+
+// settle decides a hold, once agree has seen it. What is this machine's user's to decide needs neither
+// the record nor a gateway.
+func (a *app) settle(cmd *cobra.Command, d record.Settlement, agree func(*call.Hold) error) error {
+	folder := hold.Open(a.dir)
+	h, err := folder.Get(d.ID)
+	switch {
+	case err == nil && (h.Action == call.Ask || !a.enrolled() || d.Status == call.HoldRejected):
+		if err = agree(&h); err == nil {
+			h, err = folder.Settle(d.ID, d.Status, a.owner().User, d.Cover)
+		}
+	case err == nil || errors.Is(err, hold.ErrUnknown):
+		err = a.withRecord(func(ctx context.Context, r *openRecord, _ []string) error {
+			held, err := r.Approval(ctx, d.ID)
+			if err == nil {
+				err = agree(&held.Hold)
+			}
+			if d.Device = held.Device; err == nil {
+				held, err = r.Settle(ctx, d)
+			}
+			h = held.Hold
+			return err
+		})(cmd, nil)
+	}
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return printJSON(a.stdout, h)
+	case d.Status == call.HoldApproved:
+		_, err = fmt.Fprintf(a.stdout, "Approved %s, until %s. The agent can retry now.\n", record.Reach(h.Cover), clock(h.Expires))
+	default:
+		_, err = fmt.Fprintf(a.stdout, "Rejected %s on %s.\n", text.Line(h.Tool), text.Line(h.Server))
+	}
+	return err
+}

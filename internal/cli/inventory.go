@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/record"
+)
+
+func (a *app) inventoryCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "inventory", Short: "List every server, by identity", Args: cobra.NoArgs,
+		RunE: a.withRecord(func(ctx context.Context, r *openRecord, _ []string) error {
+			servers, err := r.Inventory(ctx)
+			if err != nil {
+				return err
+			}
+			return list(a, servers, table[record.Server]{
+				header: []string{"IDENTITY", "NAMES", "CALLS", "USERS", "AGENTS", "LAST CALL", "NOTES"},
+				row: func(s record.Server) []string {
+					return []string{s.Identity, some(s.Names), strconv.FormatInt(s.Calls, 10), some(s.Users), some(s.Agents),
+						cmp.Or(clock(s.LastCall), "never"), serverNotes(&s)}
+				},
+				empty: "No server is known yet. Run 'toolgate install', then use an MCP tool in your agent.",
+			})
+		}),
+	}
+}
+
+// some shows the start of a list in a table's cell.
+func some(items []string) string {
+	const shown = 3
+	if len(items) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown-1], ", "), len(items)-shown+1)
+	}
+	return strings.Join(items, ", ")
+}
+
+func serverNotes(s *record.Server) string {
+	var notes, indexes []string
+	for _, v := range s.Variants {
+		indexes = append(indexes, v.Indexes...)
+	}
+	slices.Sort(indexes)
+	note := func(label string, items []string) {
+		if len(items) > 0 {
+			notes = append(notes, label+" "+some(items))
+		}
+	}
+	note("doubtful:", s.Doubts)
+	note("from the index", slices.Compact(indexes))
+	note("version", s.Versions)
+	note("reaches", s.Targets)
+	return strings.Join(notes, "; ")
+}

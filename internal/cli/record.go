@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/host"
+	"toolgate/internal/service"
+	"toolgate/internal/spool"
+	"toolgate/internal/store"
+	"toolgate/internal/text"
+)
+
+// openRecord is the record that a command works on.
+type openRecord struct {
+	service.Record
+	// catchUp brings in what this machine's hooks have spooled since. A failure is said, not returned:
+	// what is recorded already can still be read.
+	catchUp func(context.Context)
+	close   func() error
+}
+
+// record opens the record, with this machine's latest calls in it.
+func (a *app) record(ctx context.Context) (*openRecord, error) {
+	return a.localRecord(ctx)
+}
+
+// owner is whoever can open this machine's files, which makes them the admin of its record.
+func (a *app) owner() service.Caller {
+	person, _ := a.dir.Person() // it names the OS account even when it fails
+	return service.Caller{User: person.User, Role: service.Admin}
+}
+
+// enrolled reports whether this machine's reviews are a gateway's to decide.
+func (a *app) enrolled() bool {
+	_, err := os.Stat(a.dir.Path("person"))
+	return !host.Missing(err)
+}
+
+// localRecord opens this machine's own record.
+func (a *app) localRecord(ctx context.Context) (*openRecord, error) {
+	st, err := store.Open(ctx, store.File(a.dir))
+	if err != nil {
+		return nil, err
+	}
+	svc := service.New(st, service.Options{Dir: a.dir, Log: slog.New(slog.NewTextHandler(a.stderr, nil))})
+	r := &openRecord{Record: svc.As(a.owner()), close: st.Close}
+	said := ""
+	r.catchUp = func(ctx context.Context) {
+		if err := svc.Drain(ctx, a.dir); err != nil && ctx.Err() == nil && err.Error() != said {
+			said = err.Error()
+			a.warn("the latest calls are not in the record yet: %v", err)
+		}
+	}
+	r.catchUp(ctx)
+	if err := spool.Check(a.dir); err != nil {
+		a.warn("new calls cannot be recorded: %v. Run 'toolgate doctor'.", err)
+	}
+	return r, nil
+}
+
+// withRecord returns the handler of a command that works on the record.
+func (a *app) withRecord(run func(ctx context.Context, r *openRecord, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		r, err := a.record(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return errors.Join(run(cmd.Context(), r, args), r.close())
+	}
+}
+
+func (a *app) warn(format string, args ...any) {
+	fmt.Fprintln(a.stderr, "toolgate: warning:", text.Line(fmt.Sprintf(format, args...)))
+}
+
+// parseSpan is time.ParseDuration for positive spans, and also knows days.
+func parseSpan(s string) (time.Duration, error) {
+	span, err := time.ParseDuration(s)
+	if number, ok := strings.CutSuffix(s, "d"); ok {
+		var days uint64
+		days, err = strconv.ParseUint(number, 10, 16)
+		span = time.Duration(days) * 24 * time.Hour
+	}
+	if err != nil || span <= 0 {
+		return 0, fmt.Errorf("%q is not a span of time such as 30m, 8h or 7d", s)
+	}
+	return span, nil
+}
+
+// moment is a flag that holds a date, a time, or a span before now.
+type moment time.Time
+
+func (m *moment) Type() string   { return "time" }
+func (m *moment) String() string { return clock(time.Time(*m)) }
+
+func (m *moment) Set(s string) error {
+	if span, err := parseSpan(s); err == nil {
+		*m = moment(time.Now().Add(-span))
+		return nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04"} {
+		if t, err := time.ParseInLocation(layout, s, time.Local); err == nil {
+			*m = moment(t)
+			return nil
+		}
+	}
+	return errors.New("give a span such as 24h or 7d, a date such as 2027-01-31, or a date and a time")
+}
+
+// clock shows a time in a table.
+func clock(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.Local().Format(time.DateTime)
+}
