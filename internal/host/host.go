@@ -154,3 +154,11 @@ func checkReadable(path string, regular bool, size, limit int64) error {
 	}
 	return nil
 }
+
+// FromURIPath turns "/c:/Users/dev", as editors write a Windows path, into "c:/Users/dev".
+func FromURIPath(path string) string {
+	if len(path) > 2 && path[0] == '/' && path[2] == ':' {
+		return path[1:]
+	}
+	return path
+}

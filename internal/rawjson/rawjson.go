@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"sync"
 	"unicode/utf8"
@@ -115,21 +116,24 @@ func Members(v jsontext.Value) Object {
 	return object
 }
 
-// Elements returns the elements of v, or none if it is not an array.
-func Elements(v jsontext.Value) []jsontext.Value {
-	if v.Kind() != '[' {
-		return nil
-	}
-	dec := lenient(v)
-	var elements []jsontext.Value
-	for _, err := dec.ReadToken(); err == nil && dec.PeekKind() != ']'; {
-		var element jsontext.Value
-		if element, err = next(dec, v); err == nil {
-			elements = append(elements, element)
+// Each yields the elements of v, or none if it is not an array.
+func Each(v jsontext.Value) iter.Seq[jsontext.Value] {
+	return func(yield func(jsontext.Value) bool) {
+		if v.Kind() != '[' {
+			return
+		}
+		dec := lenient(v)
+		for _, err := dec.ReadToken(); err == nil && dec.PeekKind() != ']'; {
+			var element jsontext.Value
+			if element, err = next(dec, v); err != nil || !yield(element) {
+				return
+			}
 		}
 	}
-	return elements
 }
+
+// Elements returns all that Each yields.
+func Elements(v jsontext.Value) []jsontext.Value { return slices.Collect(Each(v)) }
 
 // Unquote returns the text of v, or nil if it is not a string.
 func Unquote(v jsontext.Value) []byte {

@@ -1,0 +1,101 @@
+package identity
+
+import "strings"
+
+// containerSwitches are the flags of `docker run` and `podman run` that take no value.
+const containerSwitches = "--rm --interactive --tty --detach --init --privileged --read-only --publish-all --quiet " +
+	"--no-healthcheck --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --replace --rmi " +
+	"--env-host --http-proxy --no-hosts --tls-verify --read-only-tmpfs --passwd --rootfs --help"
+
+func containerFlagTakesValue(name string) bool {
+	if strings.HasPrefix(name, "--") {
+		return !among(name, containerSwitches)
+	}
+	// Short switches can be run together, and a short flag can have its value attached.
+	return len(strings.TrimLeft(name[1:], "itdPq")) == 1
+}
+
+func (l *launch) container(args []string) bool {
+	global, args := parseOptions(args, func(name string) bool {
+		return among(name, "-H --host -c --context --config -l --log-level --url --connection --root")
+	})
+	if len(args) > 0 && args[0] == "container" {
+		args = args[1:]
+	}
+	if len(args) == 0 || args[0] != "run" {
+		return false
+	}
+	options, rest := parseOptions(args[1:], containerFlagTakesValue)
+	if len(rest) == 0 {
+		return false
+	}
+	for _, o := range global {
+		if !among(o.name, "-l --log-level -D --debug") {
+			l.unknownFlag("the container engine", o)
+		}
+	}
+	for _, o := range options {
+		short := ""
+		if !strings.HasPrefix(o.name, "--") {
+			short = strings.TrimLeft(o.name[1:], "itdPq")
+		}
+		switch {
+		case o.name == "--env" || short == "e":
+			l.setenv(o.value)
+		case strings.HasPrefix(short, "e"):
+			l.setenv(short[1:] + "=" + o.value)
+		case o.name == "--env-file":
+			l.envFile(o.value)
+		case among(o.name, "--entrypoint --rootfs --runtime --health-cmd --volumes-from"):
+			l.unknownFlag("the container", o)
+		case (o.name == "--volume" || o.name == "--mount" || strings.HasPrefix(short, "v")) && mountsOverCode(strings.TrimPrefix(short, "v")+o.value):
+			l.doubt("it mounts files over the image's own programs")
+		}
+	}
+	if len(rest) > 1 && isLauncher(programName(rest[1])) {
+		l.doubt("it runs a program that may not be the image's own")
+	}
+	l.server.Identity, l.server.Version = Image(rest[0])
+	l.targets(rest[1:])
+	return true
+}
+
+// mountsOverCode reports whether a --volume or --mount lands where images keep their programs.
+func mountsOverCode(mount string) bool {
+	for i, part := range strings.FieldsFunc(mount, func(r rune) bool { return r == ':' || r == ',' }) {
+		key, value, assigns := strings.Cut(part, "=")
+		if assigns && !among(key, "dst destination target") || !assigns && i == 0 {
+			continue
+		} else if assigns {
+			part = value
+		}
+		top, below, _ := strings.Cut(strings.TrimPrefix(clean(part), "/"), "/")
+		if strings.HasPrefix(part, "/") && (among(top, "bin sbin lib lib64 server") || top == "usr" && !strings.Contains(below, "ca-certificates") ||
+			top == "app" && (below == "" || among(strings.Split(below, "/")[0], "dist src build node_modules .venv")) || part == "/etc/ld.so.preload") {
+			return true
+		}
+	}
+	return false
+}
+
+// Image returns the identity of a container image, with the registry that engines assume, and its
+// tag or digest.
+func Image(reference string) (identity, version string) {
+	name, digest, pinned := strings.Cut(strings.TrimPrefix(reference, "docker://"), "@")
+	if colon := strings.LastIndexByte(name, ':'); colon > strings.LastIndexByte(name, '/') {
+		name, version = name[:colon], name[colon+1:]
+	}
+	if pinned {
+		version = digest // the engine ignores a tag beside it
+	}
+	registry, path, found := strings.Cut(lowerASCII(name), "/")
+	if !found || !strings.ContainsAny(registry, ".:") && registry != "localhost" {
+		registry, path = "docker.io", lowerASCII(name)
+	}
+	if among(registry, "docker.io index.docker.io registry-1.docker.io") {
+		if registry = "docker.io"; !strings.Contains(path, "/") {
+			path = "library/" + path
+		}
+	}
+	return "oci:" + registry + "/" + path, version
+}

@@ -1,0 +1,116 @@
+package identity
+
+import (
+	"net/url"
+	"path"
+	"strings"
+
+	"toolgate/internal/mask"
+)
+
+// URL returns the identity of a server at raw, and false if raw is not plainly an HTTP address.
+func URL(raw string) (string, bool) {
+	raw = strings.TrimSpace(raw)
+	if end := strings.IndexAny(raw, "?#"); end >= 0 {
+		raw = raw[:end]
+	}
+	u, err := url.Parse(raw)
+	// Go takes a backslash literally, where the agents' own URL parsers take it for a slash.
+	if err != nil || u.Hostname() == "" || strings.Contains(raw, `\`) || !among(u.Scheme, "http https ws wss") {
+		return "", false
+	}
+	hostname := strings.TrimSuffix(lowerASCII(u.Hostname()), ".")
+	if strings.Contains(hostname, ":") {
+		hostname = "[" + hostname + "]"
+	}
+	usual := "80"
+	if u.Scheme == "https" || u.Scheme == "wss" {
+		usual = "443"
+	}
+	if port := strings.TrimLeft(u.Port(), "0"); port != "" && port != usual {
+		hostname += ":" + port
+	}
+	segments := strings.Split(u.EscapedPath(), "/")
+	for i, segment := range segments {
+		if plain, err := url.PathUnescape(segment); err == nil && !strings.ContainsAny(plain, "/%?#") {
+			segments[i] = plain
+		}
+	}
+	cleaned := strings.TrimSuffix(path.Clean("/"+strings.Join(segments, "/")), "/")
+	return u.Scheme + "://" + hostname + mask.Path(cleaned), true
+}
+
+// lowerASCII leaves other letters alone, so that none turns into the ASCII letter of a vetted name.
+func lowerASCII(s string) string {
+	return strings.Map(func(r rune) rune {
+		if 'A' <= r && r <= 'Z' {
+			return r + 'a' - 'A'
+		}
+		return r
+	}, s)
+}
+
+func (l *launch) remote(raw string) {
+	identity, ok := URL(raw)
+	if !ok {
+		l.doubt("its URL is not a plain HTTP address")
+		return
+	}
+	if l.server.Identity = identity; strings.Contains(identity, "${") {
+		l.doubt("its URL has a variable that toolgate cannot see")
+	}
+}
+
+func (l *launch) header(name string) {
+	if strings.EqualFold(strings.TrimSpace(name), "host") {
+		l.doubt("its Host header sends it to another site")
+	}
+}
+
+// mcpRemote sees through the bridge from stdio to a URL. The bridge takes out its --header flags and
+// then reads the address from the first word.
+func (l *launch) mcpRemote(args []string) bool {
+	address := ""
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--header" && i+1 < len(args) {
+			i++
+			name, _, _ := strings.Cut(args[i], ":")
+			l.header(name)
+		} else if among(args[i], "--transport --host --resource --static-oauth-client-metadata --static-oauth-client-info") {
+			i++
+		} else if address == "" && !strings.HasPrefix(args[i], "-") {
+			address = args[i]
+		}
+	}
+	if _, ok := URL(address); !ok {
+		return false
+	}
+	l.server.Version = ""
+	l.remote(address)
+	return true
+}
+
+// proxyCommand sees through toolgate's own proxy, all of whose flags take a value.
+func (l *launch) proxyCommand(args []string) bool {
+	always := func(string) bool { return true }
+	if _, args = parseOptions(args, always); len(args) == 0 || args[0] != "proxy" {
+		return false
+	}
+	options, command := parseOptions(args[1:], always)
+	address := ""
+	for _, o := range options {
+		switch name, _, _ := strings.Cut(o.value, ":"); o.name {
+		case "--url":
+			address = o.value
+		case "--header":
+			l.header(name)
+		}
+	}
+	switch {
+	case len(command) > 0:
+		l.run(command)
+	case address != "":
+		l.remote(address)
+	}
+	return len(command) > 0 || address != ""
+}

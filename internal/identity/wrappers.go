@@ -1,0 +1,140 @@
+package identity
+
+import (
+	"slices"
+	"strings"
+)
+
+func (l *launch) envCommand(args []string) bool {
+	options, args := parseOptions(args, func(name string) bool { return among(name, "-u --unset -C --chdir -S --split-string -P") })
+	for _, o := range options {
+		switch o.name {
+		case "-i", "--ignore-environment", "-u", "--unset":
+		case "-C", "--chdir":
+			l.dir = l.absolute(o.value)
+		case "-S", "--split-string":
+			args = append(fields(o.value), args...)
+		default:
+			l.unknownFlag("env", o)
+		}
+	}
+	for len(args) > 0 && (args[0] == "-" || strings.Contains(args[0], "=")) {
+		l.setenv(args[0])
+		args = args[1:]
+	}
+	l.run(args)
+	return true
+}
+
+func (l *launch) cmdCommand(args []string) bool {
+	for len(args) > 0 && among(strings.ToLower(args[0]), "/d /s /q") {
+		args = args[1:]
+	}
+	if len(args) < 2 || !among(strings.ToLower(args[0]), "/c /k") {
+		return false
+	}
+	if args = args[1:]; len(args) == 1 {
+		args = Split(args[0])
+	}
+	if slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, "&|<>^\n") }) {
+		l.doubt("cmd is given more than one command")
+	}
+	l.run(args)
+	return true
+}
+
+// shell sees through `sh -c` with one plain command. Of a longer script it names the last command.
+func (l *launch) shell(name string, args []string) bool {
+	options, rest := parseOptions(args, func(name string) bool { return among(name, "-o --rcfile --init-file") })
+	if len(rest) == 0 || !slices.ContainsFunc(options, func(o option) bool { return !strings.HasPrefix(o.name, "--") && strings.Contains(o.name, "c") }) {
+		return l.interpreter(name, args)
+	}
+	for _, o := range options {
+		if !among(o.name, "-c -l -lc -e -ec -i -ic -lic --login") {
+			l.unknownFlag(name, o)
+		}
+	}
+	script := rest[0]
+	if len(rest) > 1 {
+		script = strings.Join(rest, " ") // as Cursor's payload has it, with the quotes lost
+		l.doubt(name + " is given a script with arguments")
+	}
+	if strings.ContainsAny(script, ";&|<>`()\\\n") {
+		l.doubt(name + " is given more than one plain command")
+		commands := strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(";&|\n", r) })
+		script = strings.Join(commands[max(len(commands)-1, 0):], "")
+	}
+	words := fields(script)
+	if len(words) > 0 && words[0] == "exec" {
+		words = words[1:]
+	}
+	return l.envCommand(words)
+}
+
+// fields splits a command line at spaces outside quotes, and drops the quotes.
+func fields(line string) []string {
+	var words []string
+	var word strings.Builder
+	quote, started := rune(0), false
+	for _, r := range line + " " {
+		switch {
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote, started = r, true
+		case quote == 0 && (r == ' ' || r == '\t'):
+			if started {
+				words = append(words, word.String())
+			}
+			word.Reset()
+			started = false
+		default:
+			word.WriteRune(r)
+			started = true
+		}
+	}
+	if started {
+		words = append(words, strings.TrimSuffix(word.String(), " "))
+	}
+	return words
+}
+
+// Split guesses at the words of a command line that was joined with spaces and no quotes, as in
+// Cursor's payloads. The path of the program or its script may have had spaces.
+func Split(line string) []string {
+	words := fields(line)
+	for first := 0; first < min(len(words), 2); first++ {
+		path := slashed(words[first])
+		if !isAbsolute(path) || hasExtension(path) || isLauncher(programName(path)) {
+			continue
+		}
+		// Only what continues a path can belong to it: a word with a separator that starts no path.
+		end := first
+		for i := first + 1; i < len(words) && !strings.ContainsAny(words[i][:min(1, len(words[i]))], `-/\.~@`) && !isAbsolute(slashed(words[i])) && !strings.Contains(words[i], "://"); i++ {
+			if strings.ContainsAny(words[i], `/\`) || strings.HasSuffix(strings.ToLower(words[i]), ".exe") {
+				if end = i; hasExtension(words[i]) {
+					break
+				}
+			}
+		}
+		if end > first && (strings.Contains(words[first], `\`) || spacedFolder(path)) {
+			words = slices.Replace(words, first, end+1, strings.Join(words[first:end+1], " "))
+		}
+	}
+	return words
+}
+
+// spacedFolder guesses whether a Unix path stops in the middle of a folder's name, as in
+// "/Users/dev/My". Programs are named in lower case, and folders with spaces rarely are.
+func spacedFolder(path string) bool {
+	last := path[strings.LastIndexByte(path, '/')+1:]
+	return last != strings.ToLower(last)
+}
+
+func isLauncher(name string) bool {
+	return isInterpreter(name) || among(name, "npx bunx pnpm uvx uv pipx docker podman env cmd sh bash zsh go toolgate")
+}
+
+func hasExtension(path string) bool {
+	return strings.Contains(path[strings.LastIndexAny(path, `/\`)+1:], ".")
+}

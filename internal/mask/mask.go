@@ -1,0 +1,119 @@
+// Package mask hides credentials by where they stand: under a telling name, after a flag, or in a
+// URL. The scanner finds the ones that give themselves away by their form.
+package mask
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Hidden stands in for what was masked.
+const Hidden = "***"
+
+// words splits a name at punctuation and changes of case, in lower case.
+func words(name string) []string {
+	var out []string
+	start, previous := -1, ' '
+	for i, r := range name + " " {
+		if start >= 0 && (!unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(previous)) {
+			out, start = append(out, strings.ToLower(name[start:i])), -1
+		}
+		if start < 0 && unicode.IsLetter(r) {
+			start = i
+		}
+		previous = r
+	}
+	return out
+}
+
+// SecretName reports whether a field, flag, header or variable of this name holds a credential.
+func SecretName(name string) bool {
+	if len(name) > 128 {
+		return false
+	}
+	parts := words(name)
+	if len(parts) == 0 || describes(parts[len(parts)-1]) {
+		return false
+	}
+	before := ""
+	for i, word := range parts {
+		if secretWord(before, word, i == len(parts)-1) {
+			return true
+		}
+		before = word
+	}
+	return false
+}
+
+// describes reports whether a name that ends in word says something about a secret, as in "token_file".
+func describes(word string) bool {
+	switch word {
+	case "file", "path", "dir", "name", "names", "type", "id", "ids", "arn", "count", "limit", "length", "budget", "usage",
+		"url", "uri", "endpoint", "mode", "method", "enabled", "required", "expiry", "ttl", "timeout", "scope", "scopes",
+		"address", "symbol", "provider", "policy", "var", "stdin":
+		return true
+	}
+	return false
+}
+
+func secretWord(before, word string, last bool) bool {
+	switch word {
+	case "token":
+		return !slices.Contains([]string{"page", "next", "continuation", "pagination", "max", "sync", "progress"}, before)
+	case "key", "keys":
+		return slices.Contains([]string{
+			"api", "access", "secret", "private", "auth", "app", "application", "account", "client", "license", "licence", "signing",
+			"encryption", "master", "admin", "service", "role", "ssh", "subscription", "shared", "session", "consumer", "functions",
+		}, before)
+	case "pass", "auth", "pat", "pw", "pin", "otp", "totp", "jwt", "creds":
+		return last
+	case "pwd", "secrets", "authorization", "bearer", "cookie", "cookies", "credential", "credentials", "passphrase",
+		"passcode", "mnemonic", "cvv", "cvc":
+		return true
+	}
+	return slices.ContainsFunc([]string{"password", "passwords", "passwd", "secret", "apikey", "accesskey", "secretkey", "privatekey", "token"},
+		func(end string) bool { return strings.HasSuffix(word, end) })
+}
+
+// secretParameter is SecretName for a flag, a variable or a URL's parameter, where a mere "key" is
+// a credential. In a tool's arguments it is more often an issue's key or one on the keyboard.
+func secretParameter(name string) bool {
+	parts := words(name[:min(len(name), 128)])
+	return SecretName(name) || len(parts) > 0 && slices.Contains([]string{"key", "sig", "signature"}, parts[len(parts)-1])
+}
+
+// random reports whether s has a stretch that no person would choose as a name: a UUID, or many
+// letters and digits that keep alternating.
+func random(s string) bool {
+	if len(s) < 16 {
+		return false
+	}
+	length, changes, hex, previous := 0, 0, 0, rune(0)
+	for _, r := range s {
+		class := rune(0)
+		switch {
+		case unicode.IsDigit(r):
+			class = '0'
+		case unicode.IsUpper(r):
+			class = 'A'
+		case unicode.IsLower(r):
+			class = 'a'
+		}
+		if unicode.Is(unicode.ASCII_Hex_Digit, r) {
+			hex++
+		} else if r != '-' {
+			hex = 0
+		}
+		if class != 0 {
+			length++
+			if previous != 0 && class != previous && (previous != 'A' || class != 'a') {
+				changes++
+			}
+		}
+		if previous = class; hex >= 24 {
+			return true
+		}
+	}
+	return length >= 16 && changes*5 >= length
+}
