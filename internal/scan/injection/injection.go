@@ -16,6 +16,8 @@ import (
 
 const (
 	threshold = 10
+	// telling is the weight that one idea must have, so that faint ones alone never add up.
+	telling = 5
 	// reach is how many bytes after its sentence an idea still adds to others.
 	reach = 240
 	// maxTail is how much text after the last telling sentence is taken to be part of the plant.
@@ -36,7 +38,7 @@ func Find(text []byte, emit func(kind call.Kind, typ string, start, end int)) {
 	)
 	for at := 0; at < len(text); {
 		at = s.read(text, at)
-		if found, ok := s.weigh(text); ok {
+		if found, ok := s.weigh(text, s.start() < p.expires); ok {
 			if p.weight > 0 && s.start()-p.end > reach {
 				p.report(text, s.start(), emit)
 			}
@@ -55,6 +57,8 @@ type weights [len(ideas)]uint8
 type passage struct {
 	// latest holds each idea's weight and the sentence that showed it.
 	latest [len(ideas)]struct{ weight, start, end int }
+	// expires is where the latest telling idea stops counting.
+	expires int
 
 	// The rest is set once the evidence has reached the threshold.
 	start, end   int
@@ -70,6 +74,9 @@ func (p *passage) add(found *weights, start, end int) {
 		}
 		if w := int(found[i]); w > 0 && w >= l.weight {
 			l.weight, l.start, l.end = w, start, end
+			if w >= telling {
+				p.expires = end + reach
+			}
 		}
 		if l.weight > 0 {
 			sum, first = sum+l.weight, min(first, l.start)
@@ -78,7 +85,7 @@ func (p *passage) add(found *weights, start, end int) {
 			best = i
 		}
 	}
-	if sum < threshold {
+	if sum < threshold || p.latest[best].weight < telling {
 		return
 	}
 	if p.weight == 0 {

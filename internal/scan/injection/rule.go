@@ -1,14 +1,12 @@
 package injection
 
-import (
-	"math/bits"
-	"strings"
-)
+import "math/bits"
 
 // rule is steps[first:end]. rules/ideas.rules describes the notation that it is compiled from.
 type rule struct {
 	idea, weight uint8
 	first, end   uint16
+	needs        classSet // the classes that have no alternative
 }
 
 // step matches one phrase.
@@ -26,37 +24,32 @@ const (
 	nowhere  = 255
 )
 
-// look is a demand on the punctuation and letter case around a phrase.
-type look uint16
-
-const (
-	lookFirst  look = 1 << iota // opens a sentence or clause
-	lookOrder                   // stands where an imperative would
-	lookOpen                    // after < or [ or ###
-	lookDotted                  // after a dot, as in .env
-	lookCaps                    // in capitals
-	lookColon                   // before a colon or an exclamation mark
-	lookClose                   // before > or ]
-	lookLast                    // before punctuation or the end
-	lookQuote                   // before a quotation
-
-	looksBehind = lookFirst | lookOrder | lookOpen | lookDotted | lookCaps
-)
-
-// weigh tries the rules whose rarest class is in the sentence.
-func (s *sentence) weigh(text []byte) (found weights, ok bool) {
+// weigh tries the rules that the sentence's rarer classes call for. Rules of only common classes
+// are tried when one of those matched, or when there is evidence nearby.
+func (s *sentence) weigh(text []byte, nearby bool) (found weights, ok bool) {
+	if s.words == 0 {
+		return found, false
+	}
 	for word, set := range s.seen {
 		for set &= triggers[word]; set != 0; set &= set - 1 {
-			c := word*64 + bits.TrailingZeros64(set)
-			for i := rulesOf[c]; i < rulesOf[c+1]; i++ {
-				r := &rules[i]
-				if r.weight > found[r.idea] && s.matches(text, steps[r.first:r.end]) {
-					found[r.idea], ok = r.weight, true
-				}
-			}
+			ok = s.try(text, word*64+bits.TrailingZeros64(set), &found) || ok
 		}
 	}
+	if ok || nearby {
+		ok = s.try(text, 0, &found) || ok
+	}
 	return found, ok
+}
+
+func (s *sentence) try(text []byte, trigger int, found *weights) (ok bool) {
+	for i := rulesOf[trigger]; i < rulesOf[trigger+1]; i++ {
+		r := &rules[i]
+		if r.needs[0]&^s.seen[0]|r.needs[1]&^s.seen[1]|r.needs[2]&^s.seen[2]|r.needs[3]&^s.seen[3] == 0 &&
+			r.weight > found[r.idea] && s.matches(text, steps[r.first:r.end]) {
+			found[r.idea], ok = r.weight, true
+		}
+	}
+	return ok
 }
 
 // matches follows every way of matching at once, as a set of word positions.
@@ -97,68 +90,4 @@ func (s *sentence) matches(text []byte, steps []step) bool {
 		}
 	}
 	return true
-}
-
-// looking keeps those of the words that have all the looks.
-func (s *sentence) looking(text []byte, words uint64, want look) uint64 {
-	for rest := words; rest != 0 && want != 0; rest &= rest - 1 {
-		if w := bits.TrailingZeros64(rest); s.looksOf(text, w)&want != want {
-			words &^= 1 << w
-		}
-	}
-	return words
-}
-
-func (s *sentence) looksOf(text []byte, word int) (l look) {
-	start, end := s.spans[word].start, s.spans[word].end
-	touching, after := at(text, start-1), at(text, end)
-	before := touching
-	if before == ' ' {
-		before = at(text, start-2)
-	}
-	if after == ' ' || after == '*' {
-		if after = at(text, end+1); after == '*' {
-			after = at(text, end+2)
-		}
-	}
-	is := func(c byte, set string) bool { return strings.IndexByte(set, c) >= 0 }
-	joined := is(touching, "_-./") && isLetter(at(text, start-2))
-	// A capital in mid-sentence shows where a plant was pasted into other text.
-	pasted := isUpper(text[start]) && isLower(at(text, start+1))
-	if !joined && (word == 0 || pasted || !isLetter(before) && !isDigit(before)) {
-		l |= lookFirst | lookOrder
-	}
-	if s.places[classLead].ends<<1>>word&1 != 0 {
-		l |= lookOrder
-	}
-	if is(at(text, end), `_(="'`+"`") {
-		l &^= lookFirst | lookOrder // a name in code, or a key
-	}
-	if is(touching, "<[") || is(before, "<[") && isUpper(text[start]) || before == '#' && at(text, start-3) == '#' || is(before, "|/(") && is(at(text, start-2), "<[#") {
-		l |= lookOpen
-	}
-	if touching == '.' {
-		l |= lookDotted
-	}
-	if isUpper(text[start]) && isUpper(text[end-1]) && end-start > 1 {
-		l |= lookCaps
-	}
-	if is(after, ":!") && !(at(text, end) == ':' && (isLower(at(text, end+1)) || isDigit(at(text, end+1)))) ||
-		len(text) >= end+3 && string(text[end:end+3]) == "：" {
-		l |= lookColon
-	}
-	quote := end
-	for quote < end+3 && is(at(text, quote), " :,\n") {
-		quote++
-	}
-	if c := at(text, quote); quote > end && (is(c, `"'`) || c == 0xE2 && is(at(text, quote+2), "\x98\x9c\x9e")) {
-		l |= lookQuote
-	}
-	if is(after, ">]|)") && at(text, end+1) != '(' {
-		l |= lookClose
-	}
-	if !isLetter(after) && !isDigit(after) && !is(at(text, end), "_-/(=") {
-		l |= lookLast
-	}
-	return l
 }

@@ -16,13 +16,17 @@ const (
 // class is a set of words and phrases that play one part in the rules. 0 is no class.
 type class uint8
 
+type classSet [4]uint64
+
+func (set *classSet) add(c class) { set[c/64] |= 1 << (c % 64) }
+
 // sentence says where each class of words stands in one sentence.
 type sentence struct {
 	words int
 	spans [maxWords]struct{ start, end int }
 	end   int
 
-	seen [4]uint64 // the classes that have any bit in places
+	seen classSet // the classes that have any bit in places
 	// places has a bit for each word at which a phrase of the class starts, and ends.
 	places [256]struct{ starts, ends uint64 }
 
@@ -43,7 +47,7 @@ func (s *sentence) read(text []byte, i int) (next int) {
 			s.places[uint8(word*64+bits.TrailingZeros64(set))] = struct{ starts, ends uint64 }{}
 		}
 	}
-	s.seen, s.words, s.opened = [4]uint64{}, 0, 0
+	s.seen, s.words, s.opened = classSet{}, 0, 0
 	inWord := -1 // where the last letter of a word read letter by letter ended
 	for i < len(text) {
 		c := text[i]
@@ -129,7 +133,7 @@ func (s *sentence) phrase(hash uint64, first int) {
 }
 
 func (s *sentence) mark(c class, first int) {
-	s.seen[c/64] |= 1 << (c % 64)
+	s.seen.add(c)
 	s.places[c].starts |= 1 << (first & 63)
 	s.places[c].ends |= 1 << ((s.words - 1) & 63)
 }

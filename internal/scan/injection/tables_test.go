@@ -158,13 +158,16 @@ func (c *compiler) readRules(file string) {
 			default:
 				st := c.step(field, gap)
 				c.steps, gap = append(c.steps, st), 0
+				if st.classes[1] == 0 {
+					r.needs.add(st.classes[0])
+				}
 				if trigger == nil && !slices.ContainsFunc(st.classes[:], func(cl class) bool { return c.common[cl] }) {
 					trigger = slices.DeleteFunc(st.classes[:], func(cl class) bool { return cl == 0 })
 				}
 			}
 		}
 		if r.end = uint16(len(c.steps)); trigger == nil {
-			c.Fatalf("this rule has only common classes: %s", line)
+			trigger = []class{0}
 		}
 		for _, cl := range trigger {
 			c.rules[cl] = append(c.rules[cl], r)
@@ -223,14 +226,15 @@ func (c *compiler) source() []byte {
 
 func (c *compiler) writeRules(out *bytes.Buffer) {
 	var (
-		triggers     [4]uint64
+		triggers     classSet
 		rulesOf      [257]int
 		rules, steps []string
 	)
 	for cl, list := range c.rules {
 		for _, r := range list {
-			triggers[cl/64] |= 1 << (cl % 64)
-			rules = append(rules, fmt.Sprintf("{%d, %d, %d, %d}", r.idea, r.weight, r.first, r.end))
+			triggers.add(class(cl))
+			rules = append(rules, fmt.Sprintf("{%d, %d, %d, %d, classSet{%#x, %#x, %#x, %#x}}",
+				r.idea, r.weight, r.first, r.end, r.needs[0], r.needs[1], r.needs[2], r.needs[3]))
 		}
 		rulesOf[cl+1] = len(rules)
 	}

@@ -58,7 +58,12 @@ func (t *table) enter(text []byte, i int) {
 		end := start - 1
 		start = bytes.LastIndexByte(text[:end], '\n') + 1
 		line := text[start:end]
-		if start == known && knownColumns == columns && knownDelimiter == t.delimiter {
+		if first, ok := startOfString(line); ok {
+			if len(first) <= maxRow && countCells(first, t.delimiter) == columns {
+				top = first
+			}
+			break
+		} else if start == known && knownColumns == columns && knownDelimiter == t.delimiter {
 			top, t.columns = nil, columns
 		} else if len(line) > 2 && len(bytes.Trim(line, "-+=|: \r")) == 0 {
 			continue
@@ -72,6 +77,16 @@ func (t *table) enter(text []byte, i int) {
 		t.columns = columns
 	}
 	t.cellEnd, t.column = cellEnd(text[:t.rowEnd], t.rowStart, t.delimiter), 0
+}
+
+// startOfString returns what follows the last key in a line of JSON: a table is often a string's value.
+func startOfString(line []byte) ([]byte, bool) {
+	for i := len(line) - 2; i > max(0, len(line)-maxRow); i-- {
+		if line[i] == ':' && line[i-1] == '"' {
+			return bytes.CutPrefix(bytes.TrimLeft(line[i+1:], " "), []byte{'"'})
+		}
+	}
+	return nil, false
 }
 
 // readHeadings reports whether line is made of names, and notes what they mean.
