@@ -81,6 +81,11 @@ func (l *launch) portable(p string) string {
 	if rest, ok := below(p, l.home()); ok {
 		return "~" + rest
 	}
+	return l.system(p)
+}
+
+// system gives a path that Homebrew installed its usual place.
+func (l *launch) system(p string) string {
 	for _, homebrew := range []string{"/opt/homebrew", "/home/linuxbrew/.linuxbrew"} {
 		if rest, ok := below(p, homebrew); ok {
 			p = "/usr/local" + rest

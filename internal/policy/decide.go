@@ -23,6 +23,8 @@ type facts struct {
 	arguments when.Arguments
 	// lenient takes a condition that reads a hidden argument to come out in the call's favour.
 	lenient bool
+	// anyTool takes the tool, and every condition, to be whatever is most in the call's favour.
+	anyTool bool
 }
 
 func (s Set) decide(c *call.Call, f *facts) call.Verdict {
@@ -160,7 +162,7 @@ func (t *trial) selects(rule *Rule, entry *Server) bool {
 
 // names reports whether the tool is one of patterns: for certain if sure is set, else possibly.
 func (t *trial) names(patterns []string, entry *Server, sure bool) bool {
-	if !sure {
+	if sure == t.facts.anyTool {
 		return couldName(patterns, t.reading)
 	}
 	if !t.known {
@@ -176,8 +178,8 @@ func (t *trial) reads(entry *Server, sure bool) bool {
 
 // holds evaluates a rule's condition. One that fails holds if the rule restricts, with a detail.
 func (t *trial) holds(rule *Rule, entry *Server) (holds bool, detail string) {
-	if rule.When == nil {
-		return true, ""
+	if rule.When == nil || t.facts.anyTool {
+		return rule.When == nil || rule.Action == call.Allow, ""
 	}
 	in := when.Input{Arguments: t.facts.arguments, Reading: *t.reading, Agent: t.call.Agent, User: t.call.User}
 	if entry != nil {

@@ -132,7 +132,7 @@ func TestVerdicts(t *testing.T) {
 		"a doubtful server is not allowed":   {callTo(db, "read_schema", doubtful), "review unknown_servers servers.db.default"},
 		"a doubtful server has no reads":     {callTo(stripe, "list_charges", doubtful), "review unknown_servers stripe-writes"},
 		"a listed index":                     {callTo(playwright, "x", index("https://npm.corp.example")), "allow"},
-		"another index":                      {callTo(playwright, "x", index("https://npm.corp.example.evil.test/")), "review unknown_servers"},
+		"another index":                      {callTo(playwright, "x", index("https://npm.corp.example.evil.test")), "review unknown_servers"},
 		"an unnamed server could be any":     {callTo("", "browser_evaluate", unnamed), "deny unknown_servers no-scripts"},
 		"an unnamed server is not all":       {callTo("", "read_schema", unnamed), "review unknown_servers"},
 		"a glob":                             {callTo("https://a.corp.example", "get_x"), "allow corp-all"},

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/call"
+	"toolgate/internal/identity"
 	"toolgate/internal/policy/yamltree"
 	"toolgate/internal/rawjson"
 )
@@ -78,10 +79,8 @@ func (p *Policy) IdentityFor(name string) string {
 	if i := slices.IndexFunc(p.Servers, func(s Server) bool { return s.Name == name }); i >= 0 {
 		return strings.NewReplacer("*", "example", "?", "x").Replace(p.Servers[i].Match[0])
 	}
-	if strings.Contains(name, ":") {
-		return name
-	}
-	return ""
+	written, _ := identity.Written(name) // it is empty for anything else
+	return written
 }
 
 func objectJSON(pairs []yamltree.Pair) jsontext.Value {

@@ -6,8 +6,42 @@ import (
 	"strings"
 
 	"toolgate/internal/call"
+	"toolgate/internal/identity"
+	"toolgate/internal/mask"
 	"toolgate/internal/policy/yamltree"
 )
+
+// identity reads an entry of match.
+func (r *parser) identity(n *yamltree.Node) string {
+	written := r.text(n, "match")
+	if written == "" {
+		return ""
+	}
+	pattern, err := identity.Written(written)
+	if err != nil {
+		r.fail(n, fmt.Sprintf("%q is not an identity, so it can never match", mask.URL(written)), err.Error())
+	}
+	_, host, _ := splitHost(pattern)
+	if strings.HasSuffix(host, "*") && host != "*" && !strings.HasSuffix(host, ":*") || strings.HasPrefix(host, "*") && host != "*" && !strings.ContainsAny(host[1:2], ".:-") {
+		r.warn(n.Line, fmt.Sprintf("%q also matches hosts that others can register", pattern), "keep the wildcard between dots or slashes, as in https://*.example.com/*")
+	}
+	for _, homes := range [...]string{"command:/home/", "command:/Users/", "command:C:/Users/"} {
+		if _, rest, _ := strings.Cut(strings.TrimPrefix(pattern, homes), "/"); strings.HasPrefix(pattern, homes) {
+			r.warn(n.Line, "a path in a person's home can never match on their machine", fmt.Sprintf("write %q, or start at the checkout with command:./", "command:~/"+rest))
+		}
+	}
+	return pattern
+}
+
+// index reads an entry of package_indexes.
+func (r *parser) index(n *yamltree.Node) string {
+	written := r.text(n, "a package index")
+	index, ok := identity.URL(written)
+	if !ok && written != "" {
+		r.fail(n, fmt.Sprintf("%q is not an HTTP address", mask.URL(written)), "write it as https://packages.example.com/npm")
+	}
+	return index
+}
 
 // tool reads a tool's name or glob, and warns of the forms that other permission files use.
 func (r *parser) tool(n *yamltree.Node) string {

@@ -130,7 +130,7 @@ func (p *Policy) trustsIndexes(s *call.Server) bool {
 		return true
 	}
 	for _, index := range s.Indexes {
-		if !slices.ContainsFunc(p.PackageIndexes, func(listed string) bool { return matchIdentity(listed, strings.TrimRight(index, "/")) }) {
+		if !slices.ContainsFunc(p.PackageIndexes, func(listed string) bool { return matchIdentity(listed, index) }) {
 			return false
 		}
 	}

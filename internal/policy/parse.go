@@ -43,7 +43,7 @@ func (r *parser) top(n *yamltree.Node) {
 	f := r.fields(n, "the policy", "version", "mode", "unknown_servers", "package_indexes", "cursor_ask", "groups", "servers", "rules", "scan")
 	if version := r.text(f["version"], "version"); version != "" && version != "1" {
 		r.fail(f["version"], fmt.Sprintf("this toolgate reads version 1, not %q", version), "write \"version: 1\", or upgrade toolgate")
-	} else if f["version"] == nil && p.Origin == Machine {
+	} else if f["version"] == nil && p.Origin == Machine && !r.failed() {
 		r.fail(n, "the policy has no version", "start it with \"version: 1\"")
 	}
 	p.Mode = cmp.Or(r.mode(f["mode"]), Enforce)
@@ -151,6 +151,8 @@ func (r *parser) rule(n *yamltree.Node) {
 		r.fail(n, fmt.Sprintf("rule %q has no action", rule.ID), "add \"action:\" with allow, ask, review or deny")
 	case f["action"].Value == "allow" && f["server"] == nil:
 		r.fail(n, fmt.Sprintf("allow rule %q must name its server", rule.ID), "add \"server:\"; an allow rule only lifts that server's default")
+	case f["action"].Value == "allow" && f["after"] != nil:
+		r.fail(n, fmt.Sprintf("allow rule %q would let a server's result loosen a verdict", rule.ID), "use after only with ask, review or deny")
 	}
 
 	index := uint32(len(p.Rules))

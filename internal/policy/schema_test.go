@@ -18,7 +18,7 @@ const everyKey = `{"version": 1, "mode": "observe", "unknown_servers": "deny", "
 "groups": {"g": {"members": ["a"], "mode": "enforce"}},
 "servers": {"s": {"match": ["npm:s"], "read": ["r"], "default": "ask", "pins": {"r": "sha256:1"}, "scan": {"results": {}, "arguments": {}}}},
 "rules": [{"id": "i", "server": ["s"], "tools": ["t"], "except": ["e"], "access": "write", "when": "args.n > 1", "after": ["pii"],
-  "agents": ["codex"], "users": ["u"], "groups": ["g"], "action": "allow", "mode": "observe", "user_message": "u", "agent_message": "a"}],
+  "agents": ["codex"], "users": ["u"], "groups": ["g"], "action": "ask", "mode": "observe", "user_message": "u", "agent_message": "a"}],
 "scan": {"results": {"secrets": "off", "pii": "log", "contacts": "warn", "injection": "withhold"},
   "arguments": {"secrets": "off", "pii": "ask", "contacts": "review", "injection": "deny"},
   "patterns": [{"name": "n", "kind": "pii", "regex": "x"}], "ignore": ["f"]}}`

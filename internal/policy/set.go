@@ -82,6 +82,13 @@ func (s Set) Bounds(c *call.Call) (mildest, strictest call.Verdict) {
 	return s.decide(&clean, &facts{arguments: unknown, lenient: true}), s.decide(&tainted, &facts{arguments: unknown})
 }
 
+// Floor returns a verdict that every tool of the call's first server gets at the least.
+func (s Set) Floor(c *call.Call) call.Verdict {
+	open := *c
+	open.After, open.Readings = nil, []call.Reading{{Server: c.Readings[0].Server, Cut: true}}
+	return s.decide(&open, &facts{anyTool: true})
+}
+
 // AlwaysDenies reports whether the call's tool is refused whatever its arguments are.
 func (s Set) AlwaysDenies(c *call.Call) bool {
 	mildest, _ := s.Bounds(c)

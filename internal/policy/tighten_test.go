@@ -25,12 +25,14 @@ func maybe(t *rapid.T, key string, values ...string) string {
 func anyRule(t *rapid.T, id int, actions ...string) string {
 	tools := []string{"[get-a]", "[get*]", `["*"]`, "[Put, get_a]"}
 	action, server := pick(t, actions...), maybe(t, "server", "a", "b", "[a, b]")
-	if action == "allow" && server == "" {
+	if action != "allow" {
+		server += maybe(t, "after", "injection")
+	} else if server == "" {
 		server = "server: a, "
 	}
 	return fmt.Sprintf("  - {id: r%d, %saction: %s}\n", id, server+maybe(t, "tools", tools...)+maybe(t, "except", tools...)+
 		maybe(t, "access", "read", "write")+maybe(t, "when", "args.n > 1", `'args?.s == "x"'`, `'tool == "get-a"'`)+
-		maybe(t, "after", "injection")+maybe(t, "groups", "g")+maybe(t, "agents", "codex")+maybe(t, "mode", "observe", "enforce"), action)
+		maybe(t, "groups", "g")+maybe(t, "agents", "codex")+maybe(t, "mode", "observe", "enforce"), action)
 }
 
 // anyPolicy returns a policy's text without its rules, and its rules.
@@ -82,6 +84,18 @@ func TestARestrictingRuleNeverLoosens(t *testing.T) {
 		head, rules := anyPolicy(t)
 		more := rapid.Permutation(append(slices.Clone(rules), anyRule(t, 99, "ask", "review", "deny"))).Draw(t, "order")
 		requireNoLooser(t, policy.Set{compile(t, head+strings.Join(rules, ""), policy.Machine)}, policy.Set{compile(t, head+strings.Join(more, ""), policy.Machine)})
+	})
+}
+
+func TestNoCallGetsLessThanItsServersFloor(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		head, rules := anyPolicy(t)
+		set := policy.Set{compile(t, head+strings.Join(rules, ""), policy.Machine)}
+		for range 20 {
+			if c := anyCall(t); c.Readings[0].Tool != call.ReadResource && set.Decide(c).Applied < set.Floor(c).Applied {
+				t.Fatalf("%+v: got %+v, below %+v", c, set.Decide(c), set.Floor(c))
+			}
+		}
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -20,6 +21,8 @@ type Arguments struct {
 // hidden stands for a value that is not known.
 type hidden struct{}
 
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 func (a *Arguments) get() (any, error) {
 	switch {
 	case a.value != nil:
@@ -28,7 +31,10 @@ func (a *Arguments) get() (any, error) {
 	case len(a.JSON) == 0:
 		a.value = map[string]any{}
 	default:
-		value, err := decode(jsontext.NewDecoder(bytes.NewBuffer(a.JSON)))
+		decoder := decoders.Get().(*jsontext.Decoder)
+		defer decoders.Put(decoder)
+		decoder.Reset(bytes.NewBuffer(a.JSON))
+		value, err := decode(decoder)
 		if err != nil {
 			return nil, failure{cause: "the arguments cannot be read"}
 		}
