@@ -111,7 +111,7 @@ func escaped(text []byte) (r rune, size int) {
 		return 0, 0
 	}
 	switch c := text[0]; c {
-	case '"', '/':
+	case '"', '/', '\'', '_', '-': // the last two are Markdown's
 		return rune(c), 1
 	case 'n':
 		return '\n', 1

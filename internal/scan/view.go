@@ -51,7 +51,7 @@ func (v *view) build() {
 
 // replace puts with in the place of source[start:end].
 func (v *view) replace(start, end int, with ...byte) {
-	if !v.changed && start > v.done {
+	if !v.changed && start > v.done { // a reading that starts by omitting keeps little
 		v.text = make([]byte, 0, len(v.source))
 	}
 	v.changed = true

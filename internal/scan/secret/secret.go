@@ -19,8 +19,8 @@ const (
 	reach = 512
 	// companionReach is how far from a match the id or address that confirms it may be.
 	companionReach = 2048
-	// fuelPerByte keeps the time linear. Text that is packed with keywords uses under a quarter of it.
-	fuelPerByte = 256
+	// fuelPerByte keeps the time linear. It is enough for text that is nothing but keywords.
+	fuelPerByte = 128
 )
 
 // part is a range in one of the tables.
