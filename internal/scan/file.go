@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"io"
+	"io/fs"
 
 	"toolgate/internal/call"
 	"toolgate/internal/text"
@@ -11,7 +12,14 @@ import (
 // Read reads a person's file for Text, which refuses it if it was cut short for its size. UTF-16
 // becomes UTF-8. Any other file is kept byte for byte, so that offsets are the file's own.
 func Read(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxSize+1))
+	var buffer bytes.Buffer
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil {
+			buffer.Grow(int(min(info.Size(), MaxSize)) + bytes.MinRead)
+		}
+	}
+	_, err := buffer.ReadFrom(io.LimitReader(r, MaxSize+1))
+	data := buffer.Bytes()
 	if err != nil || len(data) > MaxSize || bytes.HasPrefix(data, []byte("\ufeff")) {
 		return data, err
 	}

@@ -83,26 +83,29 @@ func (s *scanner) proceed() bool {
 // scan returns the findings in text, which lies under depth layers of encoding, in order.
 func (s *scanner) scan(text []byte, depth int) []finding {
 	var views [len(readings)]view
+	copied := false
 	for i, read := range readings {
 		if !s.proceed() {
 			return nil
 		}
-		views[i] = newView(text, read)
-		text = views[i].text
+		if copied {
+			views[i] = rewrite(text, read)
+		} else {
+			views[i] = newView(text, read)
+		}
+		text, copied = views[i].text, copied || views[i].changed()
 	}
 	found := s.detect(text)
 	if depth < maxDepth {
 		for _, read := range encodings {
-			if decoded := newView(text, read); decoded.changed && s.proceed() {
+			if decoded := newView(text, read); decoded.changed() && s.proceed() {
 				found = addDecoded(found, decoded.restore(s.scan(decoded.text, depth+1)))
 			}
 		}
 	}
 	for i := len(views) - 1; i >= 0; i-- {
 		if found = views[i].restore(found); s.wants(call.Injection) {
-			for _, hidden := range views[i].hidden {
-				found = append(found, newFinding(call.Injection, "hidden-text", views[i].source, hidden))
-			}
+			found = append(found, views[i].hidden...)
 		}
 	}
 	slices.SortFunc(found, inOrder)
@@ -115,6 +118,9 @@ func inOrder(a, b finding) int {
 
 // addDecoded adds the findings in decoded text, but for those that were plain to see without decoding.
 func addDecoded(plain, decoded []finding) []finding {
+	if len(decoded) == 0 {
+		return plain
+	}
 	slices.SortFunc(plain, inOrder)
 	slices.SortFunc(decoded, inOrder)
 	all, coveredTo := plain, map[call.Kind]int{}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"toolgate/internal/call"
 )
 
 const (
@@ -70,7 +72,7 @@ func (v *view) unhide(start int) (end int) {
 	}
 	spelled := len(message) > hiddenTags
 	if spelled || count >= hiddenRun {
-		v.hidden = append(v.hidden, span{start, end})
+		v.hidden = append(v.hidden, newFinding(call.Injection, "hidden-text", v.source, span{start, end}))
 	}
 	if spelled {
 		v.replace(start, end, append(message, '\n')...)

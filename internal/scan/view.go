@@ -10,78 +10,86 @@ type reading func(v *view)
 
 var (
 	// readings are applied one after the other, and the detectors read the outcome. Escapes are
-	// undone twice, for those such as \u0026lt; that are themselves escaped.
+	// undone twice, for those such as \u0026lt; that are themselves escaped. Each edit shortens the
+	// text, and no reading looks further back than its last edit's last byte, so they can work in place.
 	readings = [...]reading{unescape, unescapeAgain, unmask, dropBinary}
 	// encodings give only the decoded parts of a text, to be scanned besides it. Decoding them in
 	// place would hide the secrets that merely look encoded.
 	encodings = [...]reading{decodeBase64, decodePercent}
 )
 
-// view is a text after one reading.
+// view is a text after one reading. Fresh memory is what a short-lived process pays most for, so
+// a view makes no copy without an edit, and no map of its edits until an offset is asked for.
 type view struct {
 	source, text []byte
-	changed      bool
 	// hidden lists the parts of source that a model can read and a person cannot see.
-	hidden []span
+	hidden []finding
 
 	read reading
-	// done is how much of source is accounted for in text.
-	done int
-	// edits is nil until an offset has to be mapped. Most texts have no findings, and never pay for it.
+	// count is the number of edits. done is how much of source they account for, and size of text.
+	count, done, size int
+	// edits is nil unless they are being recorded.
 	edits []edit
+	// mapOnly is set while the edits of a text that exists already are recorded.
+	mapOnly bool
 }
 
-// edit says that a part of the source became a part of the text.
-type edit struct{ source, text span }
+// edit says that a part of the source became a part of the text: the start and end of each.
+type edit [2][2]int32
 
+// The two sides of an edit.
+const sourceSide, textSide = 0, 1
+
+// newView reads source, which it leaves as it is.
 func newView(source []byte, read reading) view {
 	v := view{source: source, read: read}
 	v.build()
 	return v
 }
 
+// rewrite reads source, and overwrites it with the text.
+func rewrite(source []byte, read reading) view {
+	v := view{source: source, text: source[:0], read: read, edits: []edit{}}
+	v.build()
+	return v
+}
+
+func (v *view) changed() bool { return v.count > 0 }
+
 func (v *view) build() {
-	v.read(v)
-	if !v.changed {
+	if v.read(v); v.changed() {
+		v.text = append(v.text, v.source[v.done:]...)
+	} else {
 		v.text = v.source
-		return
 	}
-	v.text = append(v.text, v.source[v.done:]...)
 }
 
 // replace puts with in the place of source[start:end].
 func (v *view) replace(start, end int, with ...byte) {
-	if !v.changed && start > v.done { // a reading that starts by omitting keeps little
+	kept := v.source[v.done:start]
+	at := v.size + len(kept)
+	v.count, v.done, v.size = v.count+1, end, at+len(with)
+	if v.edits != nil {
+		v.edits = append(v.edits, edit{{int32(start), int32(end)}, {int32(at), int32(v.size)}})
+	}
+	if v.mapOnly {
+		return
+	}
+	if v.text == nil && len(kept) > 0 { // a reading that starts by omitting keeps little
 		v.text = make([]byte, 0, len(v.source))
 	}
-	v.changed = true
-	v.text = append(v.text, v.source[v.done:start]...)
-	if v.edits != nil {
-		v.edits = append(v.edits, edit{span{start, end}, span{len(v.text), len(v.text) + len(with)}})
-	}
-	if len(with) == 1 {
+	if v.text = append(v.text, kept...); len(with) == 1 {
 		v.text = append(v.text, with[0])
 	} else {
 		v.text = append(v.text, with...)
 	}
-	v.done = end
 }
 
 // omit leaves out the source from the last edit up to end. What remains on either side stays apart.
 func (v *view) omit(end int) {
-	if v.changed || end < len(v.source) {
+	if v.changed() || end < len(v.source) {
 		v.replace(v.done, end, '\n', '\n')
 	}
-}
-
-// mapping returns the edits, by reading the source again the first time.
-func (v *view) mapping() []edit {
-	if v.changed && v.edits == nil {
-		again := view{source: v.source, read: v.read, edits: []edit{}}
-		v.read(&again)
-		v.edits = again.edits
-	}
-	return v.edits
 }
 
 // restore moves findings from the text to the source.
@@ -93,31 +101,30 @@ func (v *view) restore(found []finding) []finding {
 	return found
 }
 
-// inSource returns the part of the source that a part of the text came from.
+// inSource returns the part of the source that a part of the text came from. An edit that s touches
+// is taken whole.
 func (v *view) inSource(s span) span {
-	return translate(s, v.mapping(), func(e edit) (from, to span) { return e.text, e.source })
+	return span{v.across(s.start, textSide).start, v.across(s.end-1, textSide).end}
 }
 
-// inText returns the part of the text that a part of the source became.
+// inText is the reverse of inSource.
 func (v *view) inText(s span) span {
-	return translate(s, v.mapping(), func(e edit) (from, to span) { return e.source, e.text })
+	return span{v.across(s.start, sourceSide).start, v.across(s.end-1, sourceSide).end}
 }
 
-// translate maps s across edits. An edit that s touches is taken whole.
-func translate(s span, edits []edit, sides func(edit) (from, to span)) span {
-	byteAt := func(offset int) span {
-		after := sort.Search(len(edits), func(i int) bool {
-			from, _ := sides(edits[i])
-			return from.start > offset
-		})
-		if after > 0 {
-			from, to := sides(edits[after-1])
-			if offset < from.end {
-				return to
-			}
-			offset += to.end - from.end
-		}
-		return span{offset, offset + 1}
+// across returns what the byte at an offset on one side is on the other.
+func (v *view) across(offset, side int) span {
+	if v.changed() && v.edits == nil {
+		again := view{source: v.source, edits: make([]edit, 0, v.count), mapOnly: true}
+		v.read(&again)
+		v.edits = again.edits
 	}
-	return span{byteAt(s.start).start, byteAt(s.end - 1).end}
+	if after := sort.Search(len(v.edits), func(i int) bool { return int(v.edits[i][side][0]) > offset }); after > 0 {
+		from, to := v.edits[after-1][side], v.edits[after-1][1-side]
+		if offset < int(from[1]) {
+			return span{int(to[0]), int(to[1])}
+		}
+		offset += int(to[1] - from[1])
+	}
+	return span{offset, offset + 1}
 }

@@ -396,44 +396,44 @@ var rules = [...]rule{
 	{part{15260, 15278}, program{19647, 157}, part{1210, 1214}, 3.4999, true, false, 100}, // val-town-api-token
 	{part{15282, 15299}, program{19664, 61}, part{1214, 1217}, 4, true, false, 100},       // vault-batch-token
 	{part{15303, 15322}, program{19681, 568}, part{1217, 1221}, 3.5, false, false, 100},   // vault-service-token
-	{part{15326, 15347}, program{19705, 26}, part{1221, 1224}, 3.4999, true, true, 100},   // vercel-ai-gateway-key
-	{part{15347, 15363}, program{19722, 26}, part{1224, 1227}, 3.4999, true, true, 100},   // vercel-api-token
-	{part{15367, 15390}, program{19761, 26}, part{1227, 1230}, 3.4999, true, true, 100},   // vercel-app-access-token
-	{part{15394, 15418}, program{19778, 26}, part{1230, 1233}, 3.4999, true, true, 100},   // vercel-app-refresh-token
-	{part{15422, 15446}, program{19795, 26}, part{1233, 1236}, 3.4999, true, true, 100},   // vercel-integration-token
-	{part{15450, 15478}, program{19812, 26}, part{1236, 1239}, 3.4999, true, true, 100},   // vercel-personal-access-token
-	{part{15488, 15506}, program{19829, 26}, part{1239, 1242}, 3.4999, true, false, 100},  // virustotal-api-key
-	{part{15512, 15528}, program{19868, 26}, part{1242, 1245}, 3.9999, true, false, 100},  // voyageai-api-key
-	{part{15533, 15546}, program{19912, 26}, part{1245, 1248}, 3.3999, true, false, 100},  // vultr-api-key
-	{part{15550, 15566}, program{19951, 27}, part{1248, 1251}, 2.9999, true, false, 100},  // wakatime-api-key
-	{part{15550, 15566}, program{20011, 27}, part{1251, 1254}, 2.9999, true, false, 100},  // wakatime-api-key
-	{part{15583, 15603}, program{20028, 27}, part{1254, 1257}, 3.2999, true, true, 100},   // weatherstack-api-key
-	{part{15618, 15644}, program{20078, 27}, part{1257, 1260}, 3.4999, true, true, 100},   // weights-and-biases-api-key
-	{part{15653, 15682}, program{20121, 27}, part{1260, 1263}, 3.4999, true, true, 100},   // weights-and-biases-api-key-v1
-	{part{15685, 15702}, program{20138, 27}, part{1263, 1267}, 3.9999, true, false, 100},  // wiz-client-secret
-	{part{15705, 15732}, program{20215, 27}, part{1267, 1270}, 3.4999, false, false, 100}, // woocommerce-consumer-secret
-	{part{15740, 15767}, program{20255, 190}, part{1270, 1273}, 3.9999, true, false, 100}, // workato-developer-api-token
-	{part{15773, 15798}, program{20279, 27}, part{1273, 1277}, 3.4999, true, false, 100},  // workos-production-api-key
-	{part{15802, 15813}, program{20333, 28}, part{1277, 1280}, 3.5, true, false, 100},     // xai-api-key
-	{part{15828, 15853}, program{20350, 183}, part{1280, 1283}, 2.9999, true, false, 100}, // xendit-production-api-key
-	{part{15862, 15881}, program{20367, 29}, part{1283, 1286}, 0, true, false, 100},       // yandex-access-token
-	{part{15885, 15899}, program{20411, 29}, part{1286, 1289}, 0, true, false, 100},       // yandex-api-key
-	{part{15899, 15922}, program{20451, 29}, part{1289, 1292}, 0, true, false, 100},       // yandex-aws-access-token
-	{part{15928, 15939}, program{20491, 573}, part{1292, 1295}, 3.5, true, false, 100},    // zai-api-key
-	{part{15946, 15964}, program{20545, 30}, part{1295, 1298}, 3.4999, true, true, 100},   // zendesk-secret-key
-	{part{15973, 15991}, program{20584, 30}, part{1298, 1302}, 3.4999, true, false, 100},  // zoho-client-secret
-	{part{15991, 16007}, program{20662, 30}, part{1302, 1305}, 3.4999, true, false, 100},  // zoho-oauth-token
-	{part{16009, 16022}, program{20704, 30}, part{1305, 1308}, 3.4999, true, false, 100},  // zoho-zapi-key
-	{part{16027, 16049}, program{20753, 575}, part{1308, 1311}, 3.2999, true, false, 100}, // zuplo-consumer-api-key
-	{part{16049, 16070}, program{20772, 23}, part{1311, 1315}, 4, true, true, 100},        // aws-secret-access-key
-	{part{16049, 16070}, program{20795, 3}, part{1315, 1319}, 4.2, true, true, 100},       // aws-secret-access-key
-	{part{16077, 16100}, program{20812, 480}, part{1319, 1322}, 3.5, true, false, 100},    // gcp-oauth-client-secret
-	{part{16126, 16161}, program{20816, 168}, part{1322, 1325}, 0, false, true, 99},       // gcp-application-default-credentials
-	{part{12618, 12629}, program{20831, 1}, part{1325, 1328}, 4.5, true, false, 100},      // private-key
-	{part{16177, 16195}, program{20841, 5}, part{1328, 1331}, 3, true, true, 10},          // http-authorization
-	{part{7576, 7598}, program{20864, 73}, part{1331, 1335}, 3.2, true, true, 30},         // generic-credential-uri
-	{part{8333, 8349}, program{20877, 20}, part{1335, 1341}, 2.9, true, false, 20},        // generic-password
-	{part{8333, 8349}, program{20920, 150}, part{1341, 1346}, 2.9, true, true, 20},        // generic-password
+	{part{15326, 15347}, program{19706, 26}, part{1221, 1224}, 3.4999, true, true, 100},   // vercel-ai-gateway-key
+	{part{15347, 15363}, program{19723, 26}, part{1224, 1227}, 3.4999, true, true, 100},   // vercel-api-token
+	{part{15367, 15390}, program{19762, 26}, part{1227, 1230}, 3.4999, true, true, 100},   // vercel-app-access-token
+	{part{15394, 15418}, program{19779, 26}, part{1230, 1233}, 3.4999, true, true, 100},   // vercel-app-refresh-token
+	{part{15422, 15446}, program{19796, 26}, part{1233, 1236}, 3.4999, true, true, 100},   // vercel-integration-token
+	{part{15450, 15478}, program{19813, 26}, part{1236, 1239}, 3.4999, true, true, 100},   // vercel-personal-access-token
+	{part{15488, 15506}, program{19830, 26}, part{1239, 1242}, 3.4999, true, false, 100},  // virustotal-api-key
+	{part{15512, 15528}, program{19869, 26}, part{1242, 1245}, 3.9999, true, false, 100},  // voyageai-api-key
+	{part{15533, 15546}, program{19913, 26}, part{1245, 1248}, 3.3999, true, false, 100},  // vultr-api-key
+	{part{15550, 15566}, program{19952, 27}, part{1248, 1251}, 2.9999, true, false, 100},  // wakatime-api-key
+	{part{15550, 15566}, program{20012, 27}, part{1251, 1254}, 2.9999, true, false, 100},  // wakatime-api-key
+	{part{15583, 15603}, program{20029, 27}, part{1254, 1257}, 3.2999, true, true, 100},   // weatherstack-api-key
+	{part{15618, 15644}, program{20079, 27}, part{1257, 1260}, 3.4999, true, true, 100},   // weights-and-biases-api-key
+	{part{15653, 15682}, program{20122, 27}, part{1260, 1263}, 3.4999, true, true, 100},   // weights-and-biases-api-key-v1
+	{part{15685, 15702}, program{20139, 27}, part{1263, 1267}, 3.9999, true, false, 100},  // wiz-client-secret
+	{part{15705, 15732}, program{20216, 27}, part{1267, 1270}, 3.4999, false, false, 100}, // woocommerce-consumer-secret
+	{part{15740, 15767}, program{20256, 190}, part{1270, 1273}, 3.9999, true, false, 100}, // workato-developer-api-token
+	{part{15773, 15798}, program{20280, 27}, part{1273, 1277}, 3.4999, true, false, 100},  // workos-production-api-key
+	{part{15802, 15813}, program{20334, 28}, part{1277, 1280}, 3.5, true, false, 100},     // xai-api-key
+	{part{15828, 15853}, program{20351, 183}, part{1280, 1283}, 2.9999, true, false, 100}, // xendit-production-api-key
+	{part{15862, 15881}, program{20368, 29}, part{1283, 1286}, 0, true, false, 100},       // yandex-access-token
+	{part{15885, 15899}, program{20412, 29}, part{1286, 1289}, 0, true, false, 100},       // yandex-api-key
+	{part{15899, 15922}, program{20452, 29}, part{1289, 1292}, 0, true, false, 100},       // yandex-aws-access-token
+	{part{15928, 15939}, program{20492, 573}, part{1292, 1295}, 3.5, true, false, 100},    // zai-api-key
+	{part{15946, 15964}, program{20546, 30}, part{1295, 1298}, 3.4999, true, true, 100},   // zendesk-secret-key
+	{part{15973, 15991}, program{20585, 30}, part{1298, 1302}, 3.4999, true, false, 100},  // zoho-client-secret
+	{part{15991, 16007}, program{20663, 30}, part{1302, 1305}, 3.4999, true, false, 100},  // zoho-oauth-token
+	{part{16009, 16022}, program{20705, 30}, part{1305, 1308}, 3.4999, true, false, 100},  // zoho-zapi-key
+	{part{16027, 16049}, program{20754, 575}, part{1308, 1311}, 3.2999, true, false, 100}, // zuplo-consumer-api-key
+	{part{16049, 16070}, program{20773, 23}, part{1311, 1315}, 4, true, true, 100},        // aws-secret-access-key
+	{part{16049, 16070}, program{20796, 3}, part{1315, 1319}, 4.2, true, true, 100},       // aws-secret-access-key
+	{part{16077, 16100}, program{20813, 480}, part{1319, 1322}, 3.5, true, false, 100},    // gcp-oauth-client-secret
+	{part{16126, 16161}, program{20817, 168}, part{1322, 1325}, 0, false, true, 99},       // gcp-application-default-credentials
+	{part{12618, 12629}, program{20832, 1}, part{1325, 1328}, 4.5, true, false, 100},      // private-key
+	{part{16177, 16195}, program{20842, 5}, part{1328, 1331}, 3, true, true, 10},          // http-authorization
+	{part{7576, 7598}, program{20865, 73}, part{1331, 1335}, 3.2, true, true, 30},         // generic-credential-uri
+	{part{8333, 8349}, program{20878, 20}, part{1335, 1341}, 2.9, true, false, 20},        // generic-password
+	{part{8333, 8349}, program{20921, 150}, part{1341, 1346}, 2.9, true, true, 20},        // generic-password
 }
 
 var filters = [...]filter{
@@ -752,27 +752,27 @@ var filters = [...]filter{
 	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false},
 	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
 	{program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false},
-	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20177, 27}, onNearby, true},
+	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20178, 27}, onNearby, true},
 	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false},
 	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
-	{program{251, 67}, onValue, false}, {program{20331, 9}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
+	{program{251, 67}, onValue, false}, {program{20332, 9}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
 	{program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false},
 	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false},
 	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
 	{program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false},
 	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false},
-	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20623, 30}, onNearby, true}, {program{18, 4}, onValue, false},
+	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20624, 30}, onNearby, true}, {program{18, 4}, onValue, false},
 	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
 	{program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false},
-	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20793, 125}, onMatch, false},
-	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20793, 125}, onMatch, false},
+	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20794, 125}, onMatch, false},
+	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20794, 125}, onMatch, false},
 	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false},
 	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
 	{program{251, 67}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false},
-	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20873, 33}, onValue, false},
-	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20900, 33}, onValue, true},
-	{program{20902, 38}, onValue, true}, {program{20904, 596}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
-	{program{251, 67}, onValue, false}, {program{20900, 33}, onValue, true}, {program{20902, 38}, onValue, true}, {program{18, 4}, onValue, false},
+	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20874, 33}, onValue, false},
+	{program{18, 4}, onValue, false}, {program{21, 65}, onValue, false}, {program{251, 67}, onValue, false}, {program{20901, 33}, onValue, true},
+	{program{20903, 38}, onValue, true}, {program{20905, 596}, onValue, false}, {program{18, 4}, onValue, false}, {program{21, 65}, onValue, false},
+	{program{251, 67}, onValue, false}, {program{20901, 33}, onValue, true}, {program{20903, 38}, onValue, true}, {program{18, 4}, onValue, false},
 	{program{21, 65}, onValue, false}, {program{251, 67}, onValue, false},
 }
 
@@ -3504,165 +3504,165 @@ var code = [...]inst{
 	{opEither, 0, 32, 19679, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 19677, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19678, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19680, 0}, {opEnd, 0, 0, 0, 0},
 	{opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opEither, 0, 61, 19687, 0}, {opText, 0, 0, 15299, 4}, {opGreedy, 84, 83, 90, 120}, {opJump, 0, 0, 19689, 0}, {opText, 0, 0, 55, 2},
 	{opGreedy, 43, 83, 24, 24}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19693, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19701, 0}, {opEither, 0, 32, 19700, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 19698, 0},
-	{opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19699, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19701, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opText, 0, 0, 55, 2}, {opGreedy, 38, 2, 24, 24},
-	{opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15322, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19713, 0}, {opGreedy, 76, 2, 1, 1},
-	{opJump, 0, 0, 19721, 0}, {opEither, 0, 32, 19720, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19718, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19719, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19721, 0},
-	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15326, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19728, 0}, {opGreedy, 72, 88, 1, 1}, {opJump, 0, 0, 19745, 0},
-	{opEither, 0, 73, 19732, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 19745, 0}, {opEither, 0, 81, 19735, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 19745, 0}, {opEither, 0, 73, 19738, 0},
-	{opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 19745, 0}, {opEither, 0, 69, 19741, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 19745, 0}, {opEither, 0, 82, 19744, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 19745, 0},
-	{opFolded, 0, 0, 221, 1}, {opGreedy, 74, 43, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 43, 83, 24, 24}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19752, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19760, 0},
-	{opEither, 0, 32, 19759, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19757, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19758, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19760, 0}, {opEnd, 0, 0, 0, 0},
-	{opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15363, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19769, 0}, {opGreedy, 76, 2, 1, 1},
-	{opJump, 0, 0, 19777, 0}, {opEither, 0, 32, 19776, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19774, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19775, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19777, 0},
-	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15390, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19786, 0},
-	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19794, 0}, {opEither, 0, 32, 19793, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19791, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19792, 0}, {opEnd, 0, 0, 0, 0},
-	{opJump, 0, 0, 19794, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15418, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0},
-	{opEither, 0, 76, 19803, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19811, 0}, {opEither, 0, 32, 19810, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19808, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19809, 0},
-	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19811, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15446, 4}, {opGreedy, 84, 83, 56, 56},
-	{opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19820, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19828, 0}, {opEither, 0, 32, 19827, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19825, 0}, {opGreedy, 77, 2, 1, 1},
-	{opJump, 0, 0, 19826, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19828, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15478, 10}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3},
-	{opEither, 0, 72, 19835, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 19852, 0}, {opEither, 0, 73, 19839, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 19852, 0}, {opEither, 0, 81, 19842, 0},
-	{opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 19852, 0}, {opEither, 0, 73, 19845, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 19852, 0}, {opEither, 0, 69, 19848, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 19852, 0},
-	{opEither, 0, 82, 19851, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 19852, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 64, 64}, {opClose, 0, 0, 0, 0},
-	{opEither, 0, 76, 19859, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19867, 0}, {opEither, 0, 32, 19866, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19864, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19865, 0},
-	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19867, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15506, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19874, 0},
-	{opGreedy, 72, 569, 1, 1}, {opJump, 0, 0, 19891, 0}, {opEither, 0, 73, 19878, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 19891, 0}, {opEither, 0, 81, 19881, 0}, {opText, 0, 0, 215, 2},
-	{opJump, 0, 0, 19891, 0}, {opEither, 0, 73, 19884, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 19891, 0}, {opEither, 0, 69, 19887, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 19891, 0}, {opEither, 0, 82, 19890, 0},
-	{opText, 0, 0, 219, 2}, {opJump, 0, 0, 19891, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 570, 0, 5}, {opOpen, 0, 0, 0, 0}, {opEither, 0, 86, 19896, 0}, {opText, 0, 0, 148, 2}, {opJump, 0, 0, 19897, 0},
-	{opText, 0, 0, 18, 2}, {opText, 0, 0, 2, 1}, {opGreedy, 84, 83, 43, 43}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19903, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19911, 0}, {opEither, 0, 32, 19910, 0},
-	{opText, 0, 0, 56, 1}, {opEither, 0, 77, 19908, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19909, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19911, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
-	{opFolded, 0, 0, 15528, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19918, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 19935, 0}, {opEither, 0, 73, 19922, 0}, {opGreedy, 73, 69, 1, 3},
-	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 19935, 0}, {opEither, 0, 81, 19925, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 19935, 0}, {opEither, 0, 73, 19928, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 19935, 0},
-	{opEither, 0, 69, 19931, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 19935, 0}, {opEither, 0, 82, 19934, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 19935, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5},
-	{opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 36, 36}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19942, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19950, 0}, {opEither, 0, 32, 19949, 0}, {opFolded, 0, 0, 56, 1},
-	{opEither, 0, 77, 19947, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19948, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19950, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15546, 4},
-	{opGreedy, 204, 24, 0, 1}, {opFolded, 0, 0, 6464, 4}, {opEither, 0, 484, 19957, 0}, {opGreedy, 204, 5, 0, 65535}, {opFolded, 0, 0, 232, 3}, {opGreedy, 204, 144, 0, 65535}, {opEither, 0, 23, 19961, 0}, {opFolded, 0, 0, 45, 6},
-	{opJump, 0, 0, 19965, 0}, {opEither, 0, 15, 19964, 0}, {opFolded, 0, 0, 164, 3}, {opJump, 0, 0, 19965, 0}, {opFolded, 0, 0, 200, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19970, 0},
-	{opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 19987, 0}, {opEither, 0, 73, 19974, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 19987, 0}, {opEither, 0, 81, 19977, 0}, {opText, 0, 0, 215, 2},
-	{opJump, 0, 0, 19987, 0}, {opEither, 0, 73, 19980, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 19987, 0}, {opEither, 0, 69, 19983, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 19987, 0}, {opEither, 0, 82, 19986, 0},
-	{opText, 0, 0, 219, 2}, {opJump, 0, 0, 19987, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 1, 8, 8}, {opText, 0, 0, 2, 1}, {opGreedy, 75, 1, 4, 4},
-	{opText, 0, 0, 2, 1}, {opGreedy, 75, 1, 4, 4}, {opText, 0, 0, 2, 1}, {opGreedy, 75, 1, 4, 4}, {opText, 0, 0, 2, 1}, {opGreedy, 75, 83, 12, 12}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20002, 0},
-	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20010, 0}, {opEither, 0, 32, 20009, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20007, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20008, 0}, {opEnd, 0, 0, 0, 0},
-	{opJump, 0, 0, 20010, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15566, 5}, {opGreedy, 43, 83, 36, 64}, {opClose, 0, 0, 0, 0},
-	{opEither, 0, 76, 20019, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20027, 0}, {opEither, 0, 32, 20026, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20024, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20025, 0},
-	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20027, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15571, 12}, {opEither, 0, 484, 20032, 0}, {opGreedy, 204, 5, 0, 65535}, {opFolded, 0, 0, 232, 3},
-	{opGreedy, 204, 144, 0, 65535}, {opEither, 0, 23, 20036, 0}, {opFolded, 0, 0, 45, 6}, {opJump, 0, 0, 20040, 0}, {opEither, 0, 15, 20039, 0}, {opFolded, 0, 0, 164, 3}, {opJump, 0, 0, 20040, 0}, {opFolded, 0, 0, 200, 5},
-	{opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20045, 0}, {opGreedy, 72, 521, 1, 1}, {opJump, 0, 0, 20062, 0}, {opEither, 0, 73, 20049, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1},
-	{opJump, 0, 0, 20062, 0}, {opEither, 0, 81, 20052, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20062, 0}, {opEither, 0, 73, 20055, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 20062, 0}, {opEither, 0, 69, 20058, 0},
-	{opText, 0, 0, 217, 2}, {opJump, 0, 0, 20062, 0}, {opEither, 0, 82, 20061, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 20062, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 147, 0, 5}, {opOpen, 0, 0, 0, 0},
-	{opGreedy, 147, 83, 32, 32}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20069, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20077, 0}, {opEither, 0, 32, 20076, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20074, 0},
-	{opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20075, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20077, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 143, 1}, {opEither, 0, 5, 20082, 0},
-	{opFolded, 0, 0, 7193, 4}, {opJump, 0, 0, 20083, 0}, {opFolded, 0, 0, 15603, 15}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20088, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 20105, 0},
-	{opEither, 0, 73, 20092, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20105, 0}, {opEither, 0, 81, 20095, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20105, 0}, {opEither, 0, 73, 20098, 0},
-	{opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20105, 0}, {opEither, 0, 69, 20101, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20105, 0}, {opEither, 0, 82, 20104, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20105, 0},
-	{opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20112, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20120, 0},
-	{opEither, 0, 32, 20119, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20117, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20118, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20120, 0}, {opEnd, 0, 0, 0, 0},
-	{opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15644, 9}, {opGreedy, 39, 83, 77, 77}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20129, 0}, {opGreedy, 76, 2, 1, 1},
-	{opJump, 0, 0, 20137, 0}, {opEither, 0, 32, 20136, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20134, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20135, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20137, 0},
-	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15682, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20144, 0}, {opGreedy, 72, 88, 1, 1}, {opJump, 0, 0, 20161, 0},
-	{opEither, 0, 73, 20148, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 20161, 0}, {opEither, 0, 81, 20151, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20161, 0}, {opEither, 0, 73, 20154, 0},
-	{opText, 0, 0, 12, 1}, {opJump, 0, 0, 20161, 0}, {opEither, 0, 69, 20157, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20161, 0}, {opEither, 0, 82, 20160, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 20161, 0},
-	{opText, 0, 0, 221, 1}, {opGreedy, 74, 43, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 43, 83, 64, 64}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20168, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20176, 0},
-	{opEither, 0, 32, 20175, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20173, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20174, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20176, 0}, {opEnd, 0, 0, 0, 0},
-	{opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15682, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20183, 0}, {opGreedy, 72, 88, 1, 1}, {opJump, 0, 0, 20200, 0}, {opEither, 0, 73, 20187, 0},
-	{opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 20200, 0}, {opEither, 0, 81, 20190, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20200, 0}, {opEither, 0, 73, 20193, 0}, {opText, 0, 0, 12, 1},
-	{opJump, 0, 0, 20200, 0}, {opEither, 0, 69, 20196, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20200, 0}, {opEither, 0, 82, 20199, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 20200, 0}, {opText, 0, 0, 221, 1},
-	{opGreedy, 74, 43, 0, 5}, {opGreedy, 43, 96, 53, 56}, {opEither, 0, 97, 20206, 0}, {opGreedy, 92, 93, 0, 1}, {opGreedy, 93, 2, 1, 1}, {opJump, 0, 0, 20214, 0}, {opEither, 0, 94, 20209, 0}, {opGreedy, 94, 2, 1, 1},
-	{opJump, 0, 0, 20214, 0}, {opEither, 0, 92, 20213, 0}, {opText, 0, 0, 499, 1}, {opGreedy, 113, 2, 1, 1}, {opJump, 0, 0, 20214, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 7242, 3},
-	{opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20221, 0}, {opGreedy, 72, 102, 1, 1}, {opJump, 0, 0, 20238, 0}, {opEither, 0, 73, 20225, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1},
-	{opJump, 0, 0, 20238, 0}, {opEither, 0, 81, 20228, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20238, 0}, {opEither, 0, 73, 20231, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20238, 0}, {opEither, 0, 69, 20234, 0},
-	{opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20238, 0}, {opEither, 0, 82, 20237, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20238, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 7, 0, 5}, {opOpen, 0, 0, 0, 0},
-	{opFolded, 0, 0, 15702, 3}, {opGreedy, 75, 83, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20246, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20254, 0}, {opEither, 0, 32, 20253, 0}, {opFolded, 0, 0, 56, 1},
-	{opEither, 0, 77, 20251, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20252, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20254, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0},
-	{opOpen, 0, 0, 0, 0}, {opText, 0, 0, 15732, 4}, {opEither, 0, 289, 20260, 0}, {opGreedy, 289, 1, 2, 2}, {opText, 0, 0, 15736, 4}, {opGreedy, 84, 32, 8, 65535}, {opText, 0, 0, 56, 1}, {opGreedy, 84, 32, 16, 65535},
-	{opText, 0, 0, 56, 1}, {opGreedy, 84, 83, 64, 65535}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20270, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20278, 0}, {opEither, 0, 32, 20277, 0}, {opText, 0, 0, 56, 1},
-	{opEither, 0, 77, 20275, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20276, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20278, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15767, 6},
-	{opEither, 0, 484, 20283, 0}, {opGreedy, 204, 5, 0, 65535}, {opFolded, 0, 0, 232, 3}, {opGreedy, 204, 144, 0, 65535}, {opEither, 0, 23, 20287, 0}, {opFolded, 0, 0, 45, 6}, {opJump, 0, 0, 20291, 0}, {opEither, 0, 15, 20290, 0},
-	{opFolded, 0, 0, 164, 3}, {opJump, 0, 0, 20291, 0}, {opFolded, 0, 0, 200, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20296, 0}, {opGreedy, 72, 485, 1, 1}, {opJump, 0, 0, 20313, 0},
-	{opEither, 0, 73, 20300, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 20313, 0}, {opEither, 0, 81, 20303, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20313, 0}, {opEither, 0, 73, 20306, 0},
-	{opText, 0, 0, 12, 1}, {opJump, 0, 0, 20313, 0}, {opEither, 0, 69, 20309, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20313, 0}, {opEither, 0, 82, 20312, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 20313, 0},
-	{opText, 0, 0, 221, 1}, {opGreedy, 74, 55, 0, 5}, {opOpen, 0, 0, 0, 0}, {opText, 0, 0, 9300, 14}, {opGreedy, 68, 126, 69, 69}, {opGreedy, 69, 83, 0, 2}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20322, 0},
-	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20330, 0}, {opEither, 0, 32, 20329, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20327, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20328, 0}, {opEnd, 0, 0, 0, 0},
-	{opJump, 0, 0, 20330, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 7457, 7}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15798, 4},
-	{opGreedy, 84, 83, 70, 120}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20341, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20349, 0}, {opEither, 0, 32, 20348, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20346, 0},
-	{opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20347, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20349, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0},
-	{opText, 0, 0, 15813, 15}, {opGreedy, 43, 83, 56, 72}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20358, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20366, 0}, {opEither, 0, 32, 20365, 0}, {opText, 0, 0, 56, 1},
-	{opEither, 0, 77, 20363, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20364, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20366, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15853, 6},
-	{opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20373, 0}, {opGreedy, 72, 566, 1, 1}, {opJump, 0, 0, 20390, 0}, {opEither, 0, 73, 20377, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1},
-	{opJump, 0, 0, 20390, 0}, {opEither, 0, 81, 20380, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20390, 0}, {opEither, 0, 73, 20383, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20390, 0}, {opEither, 0, 69, 20386, 0},
-	{opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20390, 0}, {opEither, 0, 82, 20389, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20390, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 24, 0, 5}, {opOpen, 0, 0, 0, 0},
-	{opFolded, 0, 0, 15859, 3}, {opGreedy, 84, 571, 1, 65535}, {opGreedy, 69, 32, 0, 2}, {opFolded, 0, 0, 56, 1}, {opGreedy, 84, 126, 86, 86}, {opGreedy, 69, 83, 0, 2}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20402, 0},
-	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20410, 0}, {opEither, 0, 32, 20409, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20407, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20408, 0}, {opEnd, 0, 0, 0, 0},
-	{opJump, 0, 0, 20410, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15853, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20417, 0}, {opGreedy, 72, 529, 1, 1},
-	{opJump, 0, 0, 20434, 0}, {opEither, 0, 73, 20421, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20434, 0}, {opEither, 0, 81, 20424, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20434, 0},
-	{opEither, 0, 73, 20427, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20434, 0}, {opEither, 0, 69, 20430, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20434, 0}, {opEither, 0, 82, 20433, 0}, {opFolded, 0, 0, 219, 2},
-	{opJump, 0, 0, 20434, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 5, 0, 5}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15881, 4}, {opGreedy, 84, 83, 35, 38}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20442, 0},
-	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20450, 0}, {opEither, 0, 32, 20449, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20447, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20448, 0}, {opEnd, 0, 0, 0, 0},
-	{opJump, 0, 0, 20450, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15853, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20457, 0}, {opGreedy, 72, 572, 1, 1},
-	{opJump, 0, 0, 20474, 0}, {opEither, 0, 73, 20461, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20474, 0}, {opEither, 0, 81, 20464, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20474, 0},
-	{opEither, 0, 73, 20467, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20474, 0}, {opEither, 0, 69, 20470, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20474, 0}, {opEither, 0, 82, 20473, 0}, {opFolded, 0, 0, 219, 2},
-	{opJump, 0, 0, 20474, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 29, 0, 5}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 770, 2}, {opGreedy, 84, 83, 38, 38}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20482, 0},
-	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20490, 0}, {opEither, 0, 32, 20489, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20487, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20488, 0}, {opEnd, 0, 0, 0, 0},
-	{opJump, 0, 0, 20490, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opEither, 0, 30, 20501, 0}, {opFolded, 0, 0, 146, 1}, {opEither, 0, 5, 20496, 0}, {opFolded, 0, 0, 343, 2}, {opJump, 0, 0, 20500, 0},
-	{opEither, 0, 150, 20499, 0}, {opFolded, 0, 0, 342, 3}, {opJump, 0, 0, 20500, 0}, {opFolded, 0, 0, 416, 3}, {opJump, 0, 0, 20505, 0}, {opEither, 0, 11, 20504, 0}, {opFolded, 0, 0, 15922, 3}, {opJump, 0, 0, 20505, 0},
-	{opFolded, 0, 0, 15925, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20510, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 20527, 0}, {opEither, 0, 73, 20514, 0}, {opGreedy, 73, 69, 1, 3},
-	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20527, 0}, {opEither, 0, 81, 20517, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20527, 0}, {opEither, 0, 73, 20520, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20527, 0},
-	{opEither, 0, 69, 20523, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20527, 0}, {opEither, 0, 82, 20526, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20527, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5},
-	{opOpen, 0, 0, 0, 0}, {opGreedy, 75, 32, 32, 32}, {opFolded, 0, 0, 56, 1}, {opGreedy, 43, 83, 16, 16}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20536, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20544, 0},
-	{opEither, 0, 32, 20543, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20541, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20542, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20544, 0}, {opEnd, 0, 0, 0, 0},
-	{opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15939, 7}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20551, 0}, {opGreedy, 72, 88, 1, 1}, {opJump, 0, 0, 20568, 0}, {opEither, 0, 73, 20555, 0},
-	{opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20568, 0}, {opEither, 0, 81, 20558, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20568, 0}, {opEither, 0, 73, 20561, 0}, {opFolded, 0, 0, 12, 1},
-	{opJump, 0, 0, 20568, 0}, {opEither, 0, 69, 20564, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20568, 0}, {opEither, 0, 82, 20567, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20568, 0}, {opFolded, 0, 0, 221, 1},
-	{opGreedy, 74, 43, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 43, 83, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20575, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20583, 0}, {opEither, 0, 32, 20582, 0},
-	{opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20580, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20581, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20583, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
-	{opFolded, 0, 0, 15964, 4}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20590, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 20607, 0}, {opEither, 0, 73, 20594, 0}, {opGreedy, 73, 69, 1, 3},
-	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20607, 0}, {opEither, 0, 81, 20597, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20607, 0}, {opEither, 0, 73, 20600, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20607, 0},
-	{opEither, 0, 69, 20603, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20607, 0}, {opEither, 0, 82, 20606, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20607, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5},
-	{opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 42, 42}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20614, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20622, 0}, {opEither, 0, 32, 20621, 0}, {opFolded, 0, 0, 56, 1},
-	{opEither, 0, 77, 20619, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20620, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20622, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15964, 4},
-	{opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20629, 0}, {opGreedy, 72, 574, 1, 1}, {opJump, 0, 0, 20646, 0}, {opEither, 0, 73, 20633, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1},
-	{opJump, 0, 0, 20646, 0}, {opEither, 0, 81, 20636, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20646, 0}, {opEither, 0, 73, 20639, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20646, 0}, {opEither, 0, 69, 20642, 0},
-	{opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20646, 0}, {opEither, 0, 82, 20645, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20646, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 269, 0, 5}, {opFolded, 0, 0, 15968, 5},
-	{opGreedy, 43, 96, 30, 30}, {opEither, 0, 97, 20653, 0}, {opGreedy, 92, 93, 0, 1}, {opGreedy, 93, 2, 1, 1}, {opJump, 0, 0, 20661, 0}, {opEither, 0, 94, 20656, 0}, {opGreedy, 94, 2, 1, 1}, {opJump, 0, 0, 20661, 0},
-	{opEither, 0, 92, 20660, 0}, {opFolded, 0, 0, 499, 1}, {opGreedy, 95, 2, 1, 1}, {opJump, 0, 0, 20661, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15964, 4}, {opGreedy, 70, 78, 0, 20},
-	{opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20668, 0}, {opGreedy, 72, 574, 1, 1}, {opJump, 0, 0, 20685, 0}, {opEither, 0, 73, 20672, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20685, 0},
-	{opEither, 0, 81, 20675, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20685, 0}, {opEither, 0, 73, 20678, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20685, 0}, {opEither, 0, 69, 20681, 0}, {opFolded, 0, 0, 217, 2},
-	{opJump, 0, 0, 20685, 0}, {opEither, 0, 82, 20684, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20685, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 269, 0, 5}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15968, 5},
-	{opGreedy, 75, 32, 32, 32}, {opFolded, 0, 0, 56, 1}, {opGreedy, 75, 83, 32, 32}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20695, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20703, 0}, {opEither, 0, 32, 20702, 0},
-	{opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20700, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20701, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20703, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
-	{opFolded, 0, 0, 15964, 4}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20710, 0}, {opGreedy, 72, 574, 1, 1}, {opJump, 0, 0, 20727, 0}, {opEither, 0, 73, 20714, 0}, {opGreedy, 73, 69, 1, 3},
-	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20727, 0}, {opEither, 0, 81, 20717, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20727, 0}, {opEither, 0, 73, 20720, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20727, 0},
-	{opEither, 0, 69, 20723, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20727, 0}, {opEither, 0, 82, 20726, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20727, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 269, 0, 5},
-	{opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 7883, 3}, {opEither, 0, 269, 20738, 0}, {opFolded, 0, 0, 415, 2}, {opGreedy, 75, 32, 32, 32}, {opFolded, 0, 0, 56, 1}, {opGreedy, 75, 201, 32, 32}, {opEither, 0, 1, 20737, 0},
-	{opFolded, 0, 0, 1541, 2}, {opJump, 0, 0, 20740, 0}, {opFolded, 0, 0, 16007, 2}, {opGreedy, 75, 83, 32, 64}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20744, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20752, 0},
-	{opEither, 0, 32, 20751, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20749, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20750, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20752, 0}, {opEnd, 0, 0, 0, 0},
-	{opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opText, 0, 0, 16022, 5}, {opGreedy, 147, 150, 32, 32}, {opText, 0, 0, 170, 1}, {opGreedy, 89, 83, 8, 8}, {opClose, 0, 0, 0, 0},
-	{opEither, 0, 76, 20763, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20771, 0}, {opEither, 0, 32, 20770, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20768, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20769, 0},
-	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20771, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 45, 6}, {opGreedy, 139, 5, 0, 1}, {opFolded, 0, 0, 459, 6}, {opGreedy, 139, 15, 0, 1},
-	{opFolded, 0, 0, 164, 3}, {opGreedy, 167, 577, 0, 1}, {opGreedy, 36, 576, 0, 65535}, {opEither, 0, 69, 20782, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20783, 0}, {opGreedy, 576, 578, 1, 1}, {opGreedy, 36, 579, 0, 65535},
-	{opGreedy, 93, 68, 0, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 68, 91, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 91, 20791, 0}, {opGreedy, 91, 2, 1, 1}, {opJump, 0, 0, 20792, 0}, {opEnd, 0, 0, 0, 0},
-	{opDone, 0, 0, 0, 0}, {opText, 0, 0, 1034, 7}, {opDone, 0, 0, 0, 0}, {opText, 0, 0, 0, 1}, {opEither, 0, 122, 20799, 0}, {opText, 0, 0, 1022, 3}, {opJump, 0, 0, 20800, 0}, {opText, 0, 0, 1025, 3},
-	{opGreedy, 120, 2, 16, 16}, {opBoundary, 0, 0, 0, 0}, {opLazy, 2, 544, 0, 80}, {opGreedy, 544, 68, 1, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 68, 91, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 91, 20810, 0},
-	{opGreedy, 91, 2, 1, 1}, {opJump, 0, 0, 20811, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opText, 0, 0, 16070, 7}, {opGreedy, 84, 2, 28, 28}, {opDone, 0, 0, 0, 0},
-	{opText, 0, 0, 2721, 1}, {opEither, 0, 106, 20820, 0}, {opText, 0, 0, 16100, 13}, {opJump, 0, 0, 20821, 0}, {opText, 0, 0, 16113, 13}, {opText, 0, 0, 2721, 1}, {opGreedy, 148, 73, 0, 65535}, {opText, 0, 0, 12, 1},
-	{opGreedy, 148, 168, 0, 65535}, {opText, 0, 0, 2721, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 174, 168, 1, 65535}, {opClose, 0, 0, 0, 0}, {opText, 0, 0, 2721, 1}, {opDone, 0, 0, 0, 0}, {opText, 0, 0, 7762, 10},
-	{opGreedy, 580, 208, 0, 30}, {opText, 0, 0, 16161, 16}, {opGreedy, 148, 90, 1, 65535}, {opGreedy, 90, 2, 40, 65535}, {opEither, 0, 148, 20840, 0}, {opGreedy, 148, 90, 1, 65535}, {opGreedy, 90, 2, 40, 65535}, {opJump, 0, 0, 20836, 0},
-	{opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 600, 13}, {opGreedy, 167, 577, 0, 1}, {opGreedy, 36, 576, 0, 65535}, {opEither, 0, 69, 20847, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20848, 0}, {opGreedy, 576, 582, 1, 1},
-	{opGreedy, 36, 583, 0, 65535}, {opGreedy, 93, 584, 0, 1}, {opEither, 0, 6, 20857, 0}, {opFolded, 0, 0, 44, 1}, {opEither, 0, 9, 20855, 0}, {opFolded, 0, 0, 2742, 5}, {opJump, 0, 0, 20856, 0}, {opFolded, 0, 0, 2737, 4},
-	{opJump, 0, 0, 20858, 0}, {opFolded, 0, 0, 200, 5}, {opGreedy, 36, 581, 1, 65535}, {opOpen, 0, 0, 0, 0}, {opGreedy, 581, 2, 16, 65535}, {opGreedy, 69, 2, 0, 65535}, {opClose, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
-	{opText, 0, 0, 1218, 3}, {opGreedy, 585, 73, 0, 128}, {opText, 0, 0, 12, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 586, 58, 12, 256}, {opClose, 0, 0, 0, 0}, {opText, 0, 0, 58, 1}, {opGreedy, 587, 2, 1, 1},
-	{opDone, 0, 0, 0, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 33, 588, 1, 65535}, {opGreedy, 588, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 148, 8}, {opEither, 0, 242, 20890, 0}, {opGreedy, 167, 591, 0, 1},
-	{opEither, 0, 69, 20883, 0}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20888, 0}, {opEither, 0, 73, 20887, 0}, {opFolded, 0, 0, 12, 1}, {opGreedy, 368, 592, 0, 1}, {opJump, 0, 0, 20888, 0}, {opFolded, 0, 0, 16195, 4},
-	{opGreedy, 167, 589, 0, 1}, {opJump, 0, 0, 20891, 0}, {opFolded, 0, 0, 218, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 589, 593, 8, 100}, {opClose, 0, 0, 0, 0}, {opEither, 0, 590, 20897, 0}, {opGreedy, 590, 2, 1, 1},
-	{opJump, 0, 0, 20899, 0}, {opGreedy, 456, 148, 1, 1}, {opGreedy, 148, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opGreedy, 33, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opGreedy, 38, 2, 1, 1}, {opDone, 0, 0, 0, 0},
-	{opEither, 0, 594, 20908, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 594, 2, 1, 1}, {opJump, 0, 0, 20919, 0}, {opEither, 0, 595, 20914, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 595, 33, 1, 65535}, {opGreedy, 33, 47, 0, 1},
-	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20919, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 33, 1, 1, 65535}, {opText, 0, 0, 2, 1}, {opGreedy, 289, 47, 1, 65535}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
-	{opText, 0, 0, 170, 1}, {opEither, 0, 599, 20946, 0}, {opEither, 0, 208, 20925, 0}, {opText, 0, 0, 16199, 8}, {opJump, 0, 0, 20932, 0}, {opEither, 0, 100, 20928, 0}, {opText, 0, 0, 310, 6}, {opJump, 0, 0, 20932, 0},
-	{opEither, 0, 520, 20931, 0}, {opText, 0, 0, 16207, 5}, {opJump, 0, 0, 20932, 0}, {opText, 0, 0, 16212, 7}, {opGreedy, 167, 600, 0, 1}, {opGreedy, 247, 148, 0, 1}, {opGreedy, 148, 601, 1, 65535}, {opGreedy, 167, 26, 0, 1},
-	{opFolded, 0, 0, 38, 1}, {opText, 0, 0, 7632, 4}, {opGreedy, 167, 73, 0, 1}, {opText, 0, 0, 12, 1}, {opGreedy, 368, 602, 0, 1}, {opGreedy, 167, 597, 0, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 597, 2, 8, 200},
-	{opClose, 0, 0, 0, 0}, {opJump, 0, 0, 20962, 0}, {opEither, 0, 208, 20949, 0}, {opText, 0, 0, 16199, 8}, {opJump, 0, 0, 20956, 0}, {opEither, 0, 100, 20952, 0}, {opText, 0, 0, 310, 6}, {opJump, 0, 0, 20956, 0},
-	{opEither, 0, 520, 20955, 0}, {opText, 0, 0, 16207, 5}, {opJump, 0, 0, 20956, 0}, {opText, 0, 0, 16212, 7}, {opText, 0, 0, 16219, 3}, {opFolded, 0, 0, 38, 1}, {opText, 0, 0, 16222, 7}, {opOpen, 0, 0, 0, 0},
-	{opGreedy, 598, 2, 8, 200}, {opClose, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19699, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19701, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBegin, 0, 0, 0, 0}, {opText, 0, 0, 55, 2},
+	{opGreedy, 38, 2, 24, 24}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15322, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19714, 0},
+	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19722, 0}, {opEither, 0, 32, 19721, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19719, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19720, 0}, {opEnd, 0, 0, 0, 0},
+	{opJump, 0, 0, 19722, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15326, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19729, 0}, {opGreedy, 72, 88, 1, 1},
+	{opJump, 0, 0, 19746, 0}, {opEither, 0, 73, 19733, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 19746, 0}, {opEither, 0, 81, 19736, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 19746, 0},
+	{opEither, 0, 73, 19739, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 19746, 0}, {opEither, 0, 69, 19742, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 19746, 0}, {opEither, 0, 82, 19745, 0}, {opFolded, 0, 0, 219, 2},
+	{opJump, 0, 0, 19746, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 43, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 43, 83, 24, 24}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19753, 0}, {opGreedy, 76, 2, 1, 1},
+	{opJump, 0, 0, 19761, 0}, {opEither, 0, 32, 19760, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19758, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19759, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19761, 0},
+	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15363, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19770, 0},
+	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19778, 0}, {opEither, 0, 32, 19777, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19775, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19776, 0}, {opEnd, 0, 0, 0, 0},
+	{opJump, 0, 0, 19778, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15390, 4}, {opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 76, 19787, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19795, 0}, {opEither, 0, 32, 19794, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19792, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19793, 0},
+	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19795, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15418, 4}, {opGreedy, 84, 83, 56, 56},
+	{opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19804, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19812, 0}, {opEither, 0, 32, 19811, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19809, 0}, {opGreedy, 77, 2, 1, 1},
+	{opJump, 0, 0, 19810, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19812, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15446, 4},
+	{opGreedy, 84, 83, 56, 56}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19821, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19829, 0}, {opEither, 0, 32, 19828, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19826, 0},
+	{opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19827, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19829, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15478, 10}, {opGreedy, 70, 78, 0, 20},
+	{opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19836, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 19853, 0}, {opEither, 0, 73, 19840, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 19853, 0},
+	{opEither, 0, 81, 19843, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 19853, 0}, {opEither, 0, 73, 19846, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 19853, 0}, {opEither, 0, 69, 19849, 0}, {opFolded, 0, 0, 217, 2},
+	{opJump, 0, 0, 19853, 0}, {opEither, 0, 82, 19852, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 19853, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 64, 64},
+	{opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19860, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19868, 0}, {opEither, 0, 32, 19867, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19865, 0}, {opGreedy, 77, 2, 1, 1},
+	{opJump, 0, 0, 19866, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19868, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15506, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3},
+	{opEither, 0, 72, 19875, 0}, {opGreedy, 72, 569, 1, 1}, {opJump, 0, 0, 19892, 0}, {opEither, 0, 73, 19879, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 19892, 0}, {opEither, 0, 81, 19882, 0},
+	{opText, 0, 0, 215, 2}, {opJump, 0, 0, 19892, 0}, {opEither, 0, 73, 19885, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 19892, 0}, {opEither, 0, 69, 19888, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 19892, 0},
+	{opEither, 0, 82, 19891, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 19892, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 570, 0, 5}, {opOpen, 0, 0, 0, 0}, {opEither, 0, 86, 19897, 0}, {opText, 0, 0, 148, 2},
+	{opJump, 0, 0, 19898, 0}, {opText, 0, 0, 18, 2}, {opText, 0, 0, 2, 1}, {opGreedy, 84, 83, 43, 43}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19904, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19912, 0},
+	{opEither, 0, 32, 19911, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 19909, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19910, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19912, 0}, {opEnd, 0, 0, 0, 0},
+	{opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15528, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 19919, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 19936, 0}, {opEither, 0, 73, 19923, 0},
+	{opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 19936, 0}, {opEither, 0, 81, 19926, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 19936, 0}, {opEither, 0, 73, 19929, 0}, {opFolded, 0, 0, 12, 1},
+	{opJump, 0, 0, 19936, 0}, {opEither, 0, 69, 19932, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 19936, 0}, {opEither, 0, 82, 19935, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 19936, 0}, {opFolded, 0, 0, 221, 1},
+	{opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 36, 36}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 19943, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 19951, 0}, {opEither, 0, 32, 19950, 0},
+	{opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 19948, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 19949, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 19951, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opFolded, 0, 0, 15546, 4}, {opGreedy, 204, 24, 0, 1}, {opFolded, 0, 0, 6464, 4}, {opEither, 0, 484, 19958, 0}, {opGreedy, 204, 5, 0, 65535}, {opFolded, 0, 0, 232, 3}, {opGreedy, 204, 144, 0, 65535}, {opEither, 0, 23, 19962, 0},
+	{opFolded, 0, 0, 45, 6}, {opJump, 0, 0, 19966, 0}, {opEither, 0, 15, 19965, 0}, {opFolded, 0, 0, 164, 3}, {opJump, 0, 0, 19966, 0}, {opFolded, 0, 0, 200, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3},
+	{opEither, 0, 72, 19971, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 19988, 0}, {opEither, 0, 73, 19975, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 19988, 0}, {opEither, 0, 81, 19978, 0},
+	{opText, 0, 0, 215, 2}, {opJump, 0, 0, 19988, 0}, {opEither, 0, 73, 19981, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 19988, 0}, {opEither, 0, 69, 19984, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 19988, 0},
+	{opEither, 0, 82, 19987, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 19988, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 1, 8, 8}, {opText, 0, 0, 2, 1},
+	{opGreedy, 75, 1, 4, 4}, {opText, 0, 0, 2, 1}, {opGreedy, 75, 1, 4, 4}, {opText, 0, 0, 2, 1}, {opGreedy, 75, 1, 4, 4}, {opText, 0, 0, 2, 1}, {opGreedy, 75, 83, 12, 12}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 76, 20003, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20011, 0}, {opEither, 0, 32, 20010, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20008, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20009, 0},
+	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20011, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15566, 5}, {opGreedy, 43, 83, 36, 64},
+	{opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20020, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20028, 0}, {opEither, 0, 32, 20027, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20025, 0}, {opGreedy, 77, 2, 1, 1},
+	{opJump, 0, 0, 20026, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20028, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15571, 12}, {opEither, 0, 484, 20033, 0}, {opGreedy, 204, 5, 0, 65535},
+	{opFolded, 0, 0, 232, 3}, {opGreedy, 204, 144, 0, 65535}, {opEither, 0, 23, 20037, 0}, {opFolded, 0, 0, 45, 6}, {opJump, 0, 0, 20041, 0}, {opEither, 0, 15, 20040, 0}, {opFolded, 0, 0, 164, 3}, {opJump, 0, 0, 20041, 0},
+	{opFolded, 0, 0, 200, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20046, 0}, {opGreedy, 72, 521, 1, 1}, {opJump, 0, 0, 20063, 0}, {opEither, 0, 73, 20050, 0}, {opGreedy, 73, 69, 1, 3},
+	{opText, 0, 0, 214, 1}, {opJump, 0, 0, 20063, 0}, {opEither, 0, 81, 20053, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20063, 0}, {opEither, 0, 73, 20056, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 20063, 0},
+	{opEither, 0, 69, 20059, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20063, 0}, {opEither, 0, 82, 20062, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 20063, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 147, 0, 5},
+	{opOpen, 0, 0, 0, 0}, {opGreedy, 147, 83, 32, 32}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20070, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20078, 0}, {opEither, 0, 32, 20077, 0}, {opText, 0, 0, 56, 1},
+	{opEither, 0, 77, 20075, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20076, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20078, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 143, 1},
+	{opEither, 0, 5, 20083, 0}, {opFolded, 0, 0, 7193, 4}, {opJump, 0, 0, 20084, 0}, {opFolded, 0, 0, 15603, 15}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20089, 0}, {opGreedy, 72, 80, 1, 1},
+	{opJump, 0, 0, 20106, 0}, {opEither, 0, 73, 20093, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20106, 0}, {opEither, 0, 81, 20096, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20106, 0},
+	{opEither, 0, 73, 20099, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20106, 0}, {opEither, 0, 69, 20102, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20106, 0}, {opEither, 0, 82, 20105, 0}, {opFolded, 0, 0, 219, 2},
+	{opJump, 0, 0, 20106, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20113, 0}, {opGreedy, 76, 2, 1, 1},
+	{opJump, 0, 0, 20121, 0}, {opEither, 0, 32, 20120, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20118, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20119, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20121, 0},
+	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15644, 9}, {opGreedy, 39, 83, 77, 77}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20130, 0},
+	{opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20138, 0}, {opEither, 0, 32, 20137, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20135, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20136, 0}, {opEnd, 0, 0, 0, 0},
+	{opJump, 0, 0, 20138, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15682, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20145, 0}, {opGreedy, 72, 88, 1, 1},
+	{opJump, 0, 0, 20162, 0}, {opEither, 0, 73, 20149, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 20162, 0}, {opEither, 0, 81, 20152, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20162, 0},
+	{opEither, 0, 73, 20155, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 20162, 0}, {opEither, 0, 69, 20158, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20162, 0}, {opEither, 0, 82, 20161, 0}, {opText, 0, 0, 219, 2},
+	{opJump, 0, 0, 20162, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 43, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 43, 83, 64, 64}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20169, 0}, {opGreedy, 76, 2, 1, 1},
+	{opJump, 0, 0, 20177, 0}, {opEither, 0, 32, 20176, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20174, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20175, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20177, 0},
+	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15682, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20184, 0}, {opGreedy, 72, 88, 1, 1}, {opJump, 0, 0, 20201, 0},
+	{opEither, 0, 73, 20188, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 20201, 0}, {opEither, 0, 81, 20191, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20201, 0}, {opEither, 0, 73, 20194, 0},
+	{opText, 0, 0, 12, 1}, {opJump, 0, 0, 20201, 0}, {opEither, 0, 69, 20197, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20201, 0}, {opEither, 0, 82, 20200, 0}, {opText, 0, 0, 219, 2}, {opJump, 0, 0, 20201, 0},
+	{opText, 0, 0, 221, 1}, {opGreedy, 74, 43, 0, 5}, {opGreedy, 43, 96, 53, 56}, {opEither, 0, 97, 20207, 0}, {opGreedy, 92, 93, 0, 1}, {opGreedy, 93, 2, 1, 1}, {opJump, 0, 0, 20215, 0}, {opEither, 0, 94, 20210, 0},
+	{opGreedy, 94, 2, 1, 1}, {opJump, 0, 0, 20215, 0}, {opEither, 0, 92, 20214, 0}, {opText, 0, 0, 499, 1}, {opGreedy, 113, 2, 1, 1}, {opJump, 0, 0, 20215, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opFolded, 0, 0, 7242, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20222, 0}, {opGreedy, 72, 102, 1, 1}, {opJump, 0, 0, 20239, 0}, {opEither, 0, 73, 20226, 0}, {opGreedy, 73, 69, 1, 3},
+	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20239, 0}, {opEither, 0, 81, 20229, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20239, 0}, {opEither, 0, 73, 20232, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20239, 0},
+	{opEither, 0, 69, 20235, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20239, 0}, {opEither, 0, 82, 20238, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20239, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 7, 0, 5},
+	{opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15702, 3}, {opGreedy, 75, 83, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20247, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20255, 0}, {opEither, 0, 32, 20254, 0},
+	{opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20252, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20253, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20255, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opText, 0, 0, 15732, 4}, {opEither, 0, 289, 20261, 0}, {opGreedy, 289, 1, 2, 2}, {opText, 0, 0, 15736, 4}, {opGreedy, 84, 32, 8, 65535}, {opText, 0, 0, 56, 1},
+	{opGreedy, 84, 32, 16, 65535}, {opText, 0, 0, 56, 1}, {opGreedy, 84, 83, 64, 65535}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20271, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20279, 0}, {opEither, 0, 32, 20278, 0},
+	{opText, 0, 0, 56, 1}, {opEither, 0, 77, 20276, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20277, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20279, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opFolded, 0, 0, 15767, 6}, {opEither, 0, 484, 20284, 0}, {opGreedy, 204, 5, 0, 65535}, {opFolded, 0, 0, 232, 3}, {opGreedy, 204, 144, 0, 65535}, {opEither, 0, 23, 20288, 0}, {opFolded, 0, 0, 45, 6}, {opJump, 0, 0, 20292, 0},
+	{opEither, 0, 15, 20291, 0}, {opFolded, 0, 0, 164, 3}, {opJump, 0, 0, 20292, 0}, {opFolded, 0, 0, 200, 5}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20297, 0}, {opGreedy, 72, 485, 1, 1},
+	{opJump, 0, 0, 20314, 0}, {opEither, 0, 73, 20301, 0}, {opGreedy, 73, 69, 1, 3}, {opText, 0, 0, 214, 1}, {opJump, 0, 0, 20314, 0}, {opEither, 0, 81, 20304, 0}, {opText, 0, 0, 215, 2}, {opJump, 0, 0, 20314, 0},
+	{opEither, 0, 73, 20307, 0}, {opText, 0, 0, 12, 1}, {opJump, 0, 0, 20314, 0}, {opEither, 0, 69, 20310, 0}, {opText, 0, 0, 217, 2}, {opJump, 0, 0, 20314, 0}, {opEither, 0, 82, 20313, 0}, {opText, 0, 0, 219, 2},
+	{opJump, 0, 0, 20314, 0}, {opText, 0, 0, 221, 1}, {opGreedy, 74, 55, 0, 5}, {opOpen, 0, 0, 0, 0}, {opText, 0, 0, 9300, 14}, {opGreedy, 68, 126, 69, 69}, {opGreedy, 69, 83, 0, 2}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 76, 20323, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20331, 0}, {opEither, 0, 32, 20330, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20328, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20329, 0},
+	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20331, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 7457, 7}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0},
+	{opFolded, 0, 0, 15798, 4}, {opGreedy, 84, 83, 70, 120}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20342, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20350, 0}, {opEither, 0, 32, 20349, 0}, {opFolded, 0, 0, 56, 1},
+	{opEither, 0, 77, 20347, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20348, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20350, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0},
+	{opOpen, 0, 0, 0, 0}, {opText, 0, 0, 15813, 15}, {opGreedy, 43, 83, 56, 72}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20359, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20367, 0}, {opEither, 0, 32, 20366, 0},
+	{opText, 0, 0, 56, 1}, {opEither, 0, 77, 20364, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20365, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20367, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opFolded, 0, 0, 15853, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20374, 0}, {opGreedy, 72, 566, 1, 1}, {opJump, 0, 0, 20391, 0}, {opEither, 0, 73, 20378, 0}, {opGreedy, 73, 69, 1, 3},
+	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20391, 0}, {opEither, 0, 81, 20381, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20391, 0}, {opEither, 0, 73, 20384, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20391, 0},
+	{opEither, 0, 69, 20387, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20391, 0}, {opEither, 0, 82, 20390, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20391, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 24, 0, 5},
+	{opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15859, 3}, {opGreedy, 84, 571, 1, 65535}, {opGreedy, 69, 32, 0, 2}, {opFolded, 0, 0, 56, 1}, {opGreedy, 84, 126, 86, 86}, {opGreedy, 69, 83, 0, 2}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 76, 20403, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20411, 0}, {opEither, 0, 32, 20410, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20408, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20409, 0},
+	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20411, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15853, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20418, 0},
+	{opGreedy, 72, 529, 1, 1}, {opJump, 0, 0, 20435, 0}, {opEither, 0, 73, 20422, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20435, 0}, {opEither, 0, 81, 20425, 0}, {opFolded, 0, 0, 215, 2},
+	{opJump, 0, 0, 20435, 0}, {opEither, 0, 73, 20428, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20435, 0}, {opEither, 0, 69, 20431, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20435, 0}, {opEither, 0, 82, 20434, 0},
+	{opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20435, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 5, 0, 5}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 15881, 4}, {opGreedy, 84, 83, 35, 38}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 76, 20443, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20451, 0}, {opEither, 0, 32, 20450, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20448, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20449, 0},
+	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20451, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15853, 6}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20458, 0},
+	{opGreedy, 72, 572, 1, 1}, {opJump, 0, 0, 20475, 0}, {opEither, 0, 73, 20462, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20475, 0}, {opEither, 0, 81, 20465, 0}, {opFolded, 0, 0, 215, 2},
+	{opJump, 0, 0, 20475, 0}, {opEither, 0, 73, 20468, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20475, 0}, {opEither, 0, 69, 20471, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20475, 0}, {opEither, 0, 82, 20474, 0},
+	{opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20475, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 29, 0, 5}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 770, 2}, {opGreedy, 84, 83, 38, 38}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 76, 20483, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20491, 0}, {opEither, 0, 32, 20490, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20488, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20489, 0},
+	{opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20491, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opEither, 0, 30, 20502, 0}, {opFolded, 0, 0, 146, 1}, {opEither, 0, 5, 20497, 0}, {opFolded, 0, 0, 343, 2},
+	{opJump, 0, 0, 20501, 0}, {opEither, 0, 150, 20500, 0}, {opFolded, 0, 0, 342, 3}, {opJump, 0, 0, 20501, 0}, {opFolded, 0, 0, 416, 3}, {opJump, 0, 0, 20506, 0}, {opEither, 0, 11, 20505, 0}, {opFolded, 0, 0, 15922, 3},
+	{opJump, 0, 0, 20506, 0}, {opFolded, 0, 0, 15925, 3}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20511, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 20528, 0}, {opEither, 0, 73, 20515, 0},
+	{opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20528, 0}, {opEither, 0, 81, 20518, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20528, 0}, {opEither, 0, 73, 20521, 0}, {opFolded, 0, 0, 12, 1},
+	{opJump, 0, 0, 20528, 0}, {opEither, 0, 69, 20524, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20528, 0}, {opEither, 0, 82, 20527, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20528, 0}, {opFolded, 0, 0, 221, 1},
+	{opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 32, 32, 32}, {opFolded, 0, 0, 56, 1}, {opGreedy, 43, 83, 16, 16}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20537, 0}, {opGreedy, 76, 2, 1, 1},
+	{opJump, 0, 0, 20545, 0}, {opEither, 0, 32, 20544, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20542, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20543, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20545, 0},
+	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15939, 7}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20552, 0}, {opGreedy, 72, 88, 1, 1}, {opJump, 0, 0, 20569, 0},
+	{opEither, 0, 73, 20556, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20569, 0}, {opEither, 0, 81, 20559, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20569, 0}, {opEither, 0, 73, 20562, 0},
+	{opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20569, 0}, {opEither, 0, 69, 20565, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20569, 0}, {opEither, 0, 82, 20568, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20569, 0},
+	{opFolded, 0, 0, 221, 1}, {opGreedy, 74, 43, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 43, 83, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20576, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20584, 0},
+	{opEither, 0, 32, 20583, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20581, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20582, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20584, 0}, {opEnd, 0, 0, 0, 0},
+	{opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15964, 4}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20591, 0}, {opGreedy, 72, 80, 1, 1}, {opJump, 0, 0, 20608, 0}, {opEither, 0, 73, 20595, 0},
+	{opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20608, 0}, {opEither, 0, 81, 20598, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20608, 0}, {opEither, 0, 73, 20601, 0}, {opFolded, 0, 0, 12, 1},
+	{opJump, 0, 0, 20608, 0}, {opEither, 0, 69, 20604, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20608, 0}, {opEither, 0, 82, 20607, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20608, 0}, {opFolded, 0, 0, 221, 1},
+	{opGreedy, 74, 75, 0, 5}, {opOpen, 0, 0, 0, 0}, {opGreedy, 75, 83, 42, 42}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20615, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20623, 0}, {opEither, 0, 32, 20622, 0},
+	{opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20620, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20621, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20623, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
+	{opFolded, 0, 0, 15964, 4}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20630, 0}, {opGreedy, 72, 574, 1, 1}, {opJump, 0, 0, 20647, 0}, {opEither, 0, 73, 20634, 0}, {opGreedy, 73, 69, 1, 3},
+	{opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20647, 0}, {opEither, 0, 81, 20637, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20647, 0}, {opEither, 0, 73, 20640, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20647, 0},
+	{opEither, 0, 69, 20643, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20647, 0}, {opEither, 0, 82, 20646, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20647, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 269, 0, 5},
+	{opFolded, 0, 0, 15968, 5}, {opGreedy, 43, 96, 30, 30}, {opEither, 0, 97, 20654, 0}, {opGreedy, 92, 93, 0, 1}, {opGreedy, 93, 2, 1, 1}, {opJump, 0, 0, 20662, 0}, {opEither, 0, 94, 20657, 0}, {opGreedy, 94, 2, 1, 1},
+	{opJump, 0, 0, 20662, 0}, {opEither, 0, 92, 20661, 0}, {opFolded, 0, 0, 499, 1}, {opGreedy, 95, 2, 1, 1}, {opJump, 0, 0, 20662, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15964, 4},
+	{opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20669, 0}, {opGreedy, 72, 574, 1, 1}, {opJump, 0, 0, 20686, 0}, {opEither, 0, 73, 20673, 0}, {opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1},
+	{opJump, 0, 0, 20686, 0}, {opEither, 0, 81, 20676, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20686, 0}, {opEither, 0, 73, 20679, 0}, {opFolded, 0, 0, 12, 1}, {opJump, 0, 0, 20686, 0}, {opEither, 0, 69, 20682, 0},
+	{opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20686, 0}, {opEither, 0, 82, 20685, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20686, 0}, {opFolded, 0, 0, 221, 1}, {opGreedy, 74, 269, 0, 5}, {opOpen, 0, 0, 0, 0},
+	{opFolded, 0, 0, 15968, 5}, {opGreedy, 75, 32, 32, 32}, {opFolded, 0, 0, 56, 1}, {opGreedy, 75, 83, 32, 32}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20696, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20704, 0},
+	{opEither, 0, 32, 20703, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20701, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20702, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20704, 0}, {opEnd, 0, 0, 0, 0},
+	{opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 15964, 4}, {opGreedy, 70, 78, 0, 20}, {opGreedy, 71, 79, 0, 3}, {opEither, 0, 72, 20711, 0}, {opGreedy, 72, 574, 1, 1}, {opJump, 0, 0, 20728, 0}, {opEither, 0, 73, 20715, 0},
+	{opGreedy, 73, 69, 1, 3}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20728, 0}, {opEither, 0, 81, 20718, 0}, {opFolded, 0, 0, 215, 2}, {opJump, 0, 0, 20728, 0}, {opEither, 0, 73, 20721, 0}, {opFolded, 0, 0, 12, 1},
+	{opJump, 0, 0, 20728, 0}, {opEither, 0, 69, 20724, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20728, 0}, {opEither, 0, 82, 20727, 0}, {opFolded, 0, 0, 219, 2}, {opJump, 0, 0, 20728, 0}, {opFolded, 0, 0, 221, 1},
+	{opGreedy, 74, 269, 0, 5}, {opOpen, 0, 0, 0, 0}, {opFolded, 0, 0, 7883, 3}, {opEither, 0, 269, 20739, 0}, {opFolded, 0, 0, 415, 2}, {opGreedy, 75, 32, 32, 32}, {opFolded, 0, 0, 56, 1}, {opGreedy, 75, 201, 32, 32},
+	{opEither, 0, 1, 20738, 0}, {opFolded, 0, 0, 1541, 2}, {opJump, 0, 0, 20741, 0}, {opFolded, 0, 0, 16007, 2}, {opGreedy, 75, 83, 32, 64}, {opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20745, 0}, {opGreedy, 76, 2, 1, 1},
+	{opJump, 0, 0, 20753, 0}, {opEither, 0, 32, 20752, 0}, {opFolded, 0, 0, 56, 1}, {opEither, 0, 77, 20750, 0}, {opGreedy, 77, 2, 1, 1}, {opJump, 0, 0, 20751, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20753, 0},
+	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opOpen, 0, 0, 0, 0}, {opText, 0, 0, 16022, 5}, {opGreedy, 147, 150, 32, 32}, {opText, 0, 0, 170, 1}, {opGreedy, 89, 83, 8, 8},
+	{opClose, 0, 0, 0, 0}, {opEither, 0, 76, 20764, 0}, {opGreedy, 76, 2, 1, 1}, {opJump, 0, 0, 20772, 0}, {opEither, 0, 32, 20771, 0}, {opText, 0, 0, 56, 1}, {opEither, 0, 77, 20769, 0}, {opGreedy, 77, 2, 1, 1},
+	{opJump, 0, 0, 20770, 0}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20772, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 45, 6}, {opGreedy, 139, 5, 0, 1}, {opFolded, 0, 0, 459, 6},
+	{opGreedy, 139, 15, 0, 1}, {opFolded, 0, 0, 164, 3}, {opGreedy, 167, 577, 0, 1}, {opGreedy, 36, 576, 0, 65535}, {opEither, 0, 69, 20783, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20784, 0}, {opGreedy, 576, 578, 1, 1},
+	{opGreedy, 36, 579, 0, 65535}, {opGreedy, 93, 68, 0, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 68, 91, 40, 40}, {opClose, 0, 0, 0, 0}, {opEither, 0, 91, 20792, 0}, {opGreedy, 91, 2, 1, 1}, {opJump, 0, 0, 20793, 0},
+	{opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opText, 0, 0, 1034, 7}, {opDone, 0, 0, 0, 0}, {opText, 0, 0, 0, 1}, {opEither, 0, 122, 20800, 0}, {opText, 0, 0, 1022, 3}, {opJump, 0, 0, 20801, 0},
+	{opText, 0, 0, 1025, 3}, {opGreedy, 120, 2, 16, 16}, {opBoundary, 0, 0, 0, 0}, {opLazy, 2, 544, 0, 80}, {opGreedy, 544, 68, 1, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 68, 91, 40, 40}, {opClose, 0, 0, 0, 0},
+	{opEither, 0, 91, 20811, 0}, {opGreedy, 91, 2, 1, 1}, {opJump, 0, 0, 20812, 0}, {opEnd, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0}, {opBoundary, 0, 0, 0, 0}, {opText, 0, 0, 16070, 7}, {opGreedy, 84, 2, 28, 28},
+	{opDone, 0, 0, 0, 0}, {opText, 0, 0, 2721, 1}, {opEither, 0, 106, 20821, 0}, {opText, 0, 0, 16100, 13}, {opJump, 0, 0, 20822, 0}, {opText, 0, 0, 16113, 13}, {opText, 0, 0, 2721, 1}, {opGreedy, 148, 73, 0, 65535},
+	{opText, 0, 0, 12, 1}, {opGreedy, 148, 168, 0, 65535}, {opText, 0, 0, 2721, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 174, 168, 1, 65535}, {opClose, 0, 0, 0, 0}, {opText, 0, 0, 2721, 1}, {opDone, 0, 0, 0, 0},
+	{opText, 0, 0, 7762, 10}, {opGreedy, 580, 208, 0, 30}, {opText, 0, 0, 16161, 16}, {opGreedy, 148, 90, 1, 65535}, {opGreedy, 90, 2, 40, 65535}, {opEither, 0, 148, 20841, 0}, {opGreedy, 148, 90, 1, 65535}, {opGreedy, 90, 2, 40, 65535},
+	{opJump, 0, 0, 20837, 0}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 600, 13}, {opGreedy, 167, 577, 0, 1}, {opGreedy, 36, 576, 0, 65535}, {opEither, 0, 69, 20848, 0}, {opFolded, 0, 0, 217, 2}, {opJump, 0, 0, 20849, 0},
+	{opGreedy, 576, 582, 1, 1}, {opGreedy, 36, 583, 0, 65535}, {opGreedy, 93, 584, 0, 1}, {opEither, 0, 6, 20858, 0}, {opFolded, 0, 0, 44, 1}, {opEither, 0, 9, 20856, 0}, {opFolded, 0, 0, 2742, 5}, {opJump, 0, 0, 20857, 0},
+	{opFolded, 0, 0, 2737, 4}, {opJump, 0, 0, 20859, 0}, {opFolded, 0, 0, 200, 5}, {opGreedy, 36, 581, 1, 65535}, {opOpen, 0, 0, 0, 0}, {opGreedy, 581, 2, 16, 65535}, {opGreedy, 69, 2, 0, 65535}, {opClose, 0, 0, 0, 0},
+	{opDone, 0, 0, 0, 0}, {opText, 0, 0, 1218, 3}, {opGreedy, 585, 73, 0, 128}, {opText, 0, 0, 12, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 586, 58, 12, 256}, {opClose, 0, 0, 0, 0}, {opText, 0, 0, 58, 1},
+	{opGreedy, 587, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 33, 588, 1, 65535}, {opGreedy, 588, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opFolded, 0, 0, 148, 8}, {opEither, 0, 242, 20891, 0},
+	{opGreedy, 167, 591, 0, 1}, {opEither, 0, 69, 20884, 0}, {opFolded, 0, 0, 214, 1}, {opJump, 0, 0, 20889, 0}, {opEither, 0, 73, 20888, 0}, {opFolded, 0, 0, 12, 1}, {opGreedy, 368, 592, 0, 1}, {opJump, 0, 0, 20889, 0},
+	{opFolded, 0, 0, 16195, 4}, {opGreedy, 167, 589, 0, 1}, {opJump, 0, 0, 20892, 0}, {opFolded, 0, 0, 218, 1}, {opOpen, 0, 0, 0, 0}, {opGreedy, 589, 593, 8, 100}, {opClose, 0, 0, 0, 0}, {opEither, 0, 590, 20898, 0},
+	{opGreedy, 590, 2, 1, 1}, {opJump, 0, 0, 20900, 0}, {opGreedy, 456, 148, 1, 1}, {opGreedy, 148, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opGreedy, 33, 2, 1, 1}, {opDone, 0, 0, 0, 0}, {opGreedy, 38, 2, 1, 1},
+	{opDone, 0, 0, 0, 0}, {opEither, 0, 594, 20909, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 594, 2, 1, 1}, {opJump, 0, 0, 20920, 0}, {opEither, 0, 595, 20915, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 595, 33, 1, 65535},
+	{opGreedy, 33, 47, 0, 1}, {opEnd, 0, 0, 0, 0}, {opJump, 0, 0, 20920, 0}, {opBegin, 0, 0, 0, 0}, {opGreedy, 33, 1, 1, 65535}, {opText, 0, 0, 2, 1}, {opGreedy, 289, 47, 1, 65535}, {opEnd, 0, 0, 0, 0},
+	{opDone, 0, 0, 0, 0}, {opText, 0, 0, 170, 1}, {opEither, 0, 599, 20947, 0}, {opEither, 0, 208, 20926, 0}, {opText, 0, 0, 16199, 8}, {opJump, 0, 0, 20933, 0}, {opEither, 0, 100, 20929, 0}, {opText, 0, 0, 310, 6},
+	{opJump, 0, 0, 20933, 0}, {opEither, 0, 520, 20932, 0}, {opText, 0, 0, 16207, 5}, {opJump, 0, 0, 20933, 0}, {opText, 0, 0, 16212, 7}, {opGreedy, 167, 600, 0, 1}, {opGreedy, 247, 148, 0, 1}, {opGreedy, 148, 601, 1, 65535},
+	{opGreedy, 167, 26, 0, 1}, {opFolded, 0, 0, 38, 1}, {opText, 0, 0, 7632, 4}, {opGreedy, 167, 73, 0, 1}, {opText, 0, 0, 12, 1}, {opGreedy, 368, 602, 0, 1}, {opGreedy, 167, 597, 0, 1}, {opOpen, 0, 0, 0, 0},
+	{opGreedy, 597, 2, 8, 200}, {opClose, 0, 0, 0, 0}, {opJump, 0, 0, 20963, 0}, {opEither, 0, 208, 20950, 0}, {opText, 0, 0, 16199, 8}, {opJump, 0, 0, 20957, 0}, {opEither, 0, 100, 20953, 0}, {opText, 0, 0, 310, 6},
+	{opJump, 0, 0, 20957, 0}, {opEither, 0, 520, 20956, 0}, {opText, 0, 0, 16207, 5}, {opJump, 0, 0, 20957, 0}, {opText, 0, 0, 16212, 7}, {opText, 0, 0, 16219, 3}, {opFolded, 0, 0, 38, 1}, {opText, 0, 0, 16222, 7},
+	{opOpen, 0, 0, 0, 0}, {opGreedy, 598, 2, 8, 200}, {opClose, 0, 0, 0, 0}, {opDone, 0, 0, 0, 0},
 }
 
 var sets = [...]byteSet{

@@ -47,6 +47,9 @@ func (r *rule) adapt() error {
 	case "jwt":
 		r.rank-- // several vendors' tokens are JWTs
 		err = r.replace(`(ey[a-zA-Z0-9]{17,}`, `(ey[\w-]{17,}`)
+	case "vault-service-token":
+		// Its filter for names such as s.SomeLongField also drops one new-style token in 170.
+		r.filters[0].regex = "^" + r.filters[0].regex
 	case "azure-ad-client-secret":
 		r.regex = `(?:^|[^\w~.-])([\w~.]{3}\dQ~[\w~.-]{31,34})(?:[^\w~-]|$)`
 	case "curl-auth-header", "curl-auth-user":
