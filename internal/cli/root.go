@@ -33,6 +33,8 @@ type app struct {
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One machine.
+		a.installCommand(),
+		a.uninstallCommand(),
 		a.scanCommand(),
 
 		// Policy.

@@ -128,6 +128,9 @@ func (f *File) Changed() bool {
 	return exists != f.existed || !bytes.Equal(data, f.stored)
 }
 
+// Marked reports whether the file starts with a byte-order mark.
+func (f *File) Marked() bool { return len(f.encode("")) > 0 }
+
 // Text returns the planned content, as UTF-8.
 func (f *File) Text() string { return f.text }
 

@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -110,16 +109,20 @@ func (p *Plan) saveNotes(changed []*File) error {
 		_, err := os.Lstat(key)
 		return host.Missing(err) || n == nil || !n.Created && !n.Blank && len(n.Was) == 0
 	})
-	if len(p.notes) == 0 {
-		_, _ = os.Remove(p.Notes), os.Remove(dir) // either may be missing, and the folder in use
+	if around := p.madeFolders(p.Notes); len(p.notes) == len(around) {
+		for _, path := range append([]string{p.Notes, dir}, around...) {
+			_ = os.Remove(path) // it may be missing, or a folder that is in use
+		}
 		return nil
 	}
+	if p.system {
+		if err := p.makeFolder(dir); err != nil {
+			return err
+		}
+	}
 	data, err := json.Marshal(p.notes, json.Deterministic(true), jsontext.WithIndent("  "))
-	if err == nil {
-		err = atomicfile.Write(p.Notes, append(data, '\n'), 0o600)
-	}
 	if err != nil {
-		return fmt.Errorf("the changes were written, but not the notes for undoing them: %w", err)
+		return err
 	}
-	return nil
+	return atomicfile.Write(p.Notes, append(data, '\n'), 0o600)
 }

@@ -27,12 +27,19 @@ type Plan struct {
 	// Shared makes new files and folders readable by everyone, as project and system files must be.
 	Shared bool
 
-	files []*File
-	notes map[string]*note // nil until the first Open
+	system bool // the notes lie among the system's files
+	files  []*File
+	notes  map[string]*note // nil until the first Open
 }
 
 // NewPlan returns an empty plan that keeps its notes in toolgate's folder.
 func NewPlan(dir state.Dir) *Plan { return &Plan{Notes: dir.Path("edits.json")} }
+
+// NewSystemPlan returns an empty plan for the system's files, which keeps its notes among them.
+func NewSystemPlan(v *host.View) *Plan {
+	dir := v.System("/etc/toolgate", "/etc/toolgate", "ProgramData/toolgate")
+	return &Plan{Notes: filepath.Join(dir, "edits.json"), Shared: true, system: true}
+}
 
 // Open reads a file, which need not exist, into the plan. A name that ends in ".toml" is TOML, and any
 // other is JSON, with or without comments. Opening a file again gives the same File.
@@ -92,7 +99,10 @@ func (p *Plan) Apply() error {
 			return err
 		}
 	}
-	return p.saveNotes(changed)
+	if err := p.saveNotes(changed); err != nil {
+		return fmt.Errorf("the changes were written, but not the notes for undoing them: %w", err)
+	}
+	return nil
 }
 
 func (p *Plan) verify(f *File) error {

@@ -1,0 +1,96 @@
+package claude
+
+import (
+	"path/filepath"
+	"slices"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/edit"
+	"toolgate/internal/host"
+)
+
+// Hooking implements agent.Hookable.
+func (Agent) Hooking(v *host.View) agent.Hooking {
+	const matcher = "mcp__.*|ReadMcpResourceTool"
+	return agent.Hooking{
+		Title: "Claude Code", Dir: Dir(v), Programs: []string{"claude"},
+		User:    filepath.Join(Dir(v), "settings.json"),
+		Project: ".claude/settings.json",
+		Managed: filepath.Join(ManagedDir(v), "managed-settings.d", "toolgate.json"),
+		Others:  slices.Concat(managedSettings(v), ownSettings(v)),
+		Grouped: true, FailClosed: "onFailure",
+		Events: []agent.HookEvent{
+			{Name: "PreToolUse", Matcher: matcher, Decides: true},
+			{Name: "PostToolUse", Matcher: matcher, Replaces: true},
+			{Name: "PostToolUseFailure", Matcher: matcher},
+			{Name: "SessionStart"},
+		},
+		// Cursor and Copilot run this file's entries too, with their own tool names. Both read this answer.
+		Missing: agent.Fallback{
+			MCP:  `"tool_name": *"(mcp__|ReadMcpResourceTool|MCP:|[^"]*-)`,
+			Deny: `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"HINT"}}`,
+			Pass: "{}",
+		},
+		ProbeTool: "mcp__toolgate__probe",
+		Probe: map[string]any{
+			"hook_event_name": "PreToolUse", "session_id": "doctor", "tool_use_id": "doctor", "cwd": v.Home,
+			"tool_name": "mcp__toolgate__probe", "tool_input": struct{}{}, "mcp_server": map[string]string{"name": "toolgate", "source": "dynamic"},
+		},
+		Gaps: []string{
+			"An error result is scanned but cannot be replaced.",
+			"A large result reaches the hook only as the name of a file.",
+			"If the hook fails after a call, the result goes through unscanned.",
+			"disableAllHooks in any settings file, and --bare, turn off every hook but a managed one.",
+		},
+	}
+}
+
+// Handler implements agent.Hookable. On Windows, Claude Code runs commands in Git Bash.
+func (Agent) Handler(event agent.HookEvent, command agent.HookCommand) any {
+	handler := struct {
+		Type      string `json:"type"`
+		Command   string `json:"command"`
+		Timeout   int    `json:"timeout"`
+		OnFailure string `json:"onFailure,omitempty"`
+	}{Type: "command", Command: command.Sh, Timeout: agent.HookTimeout}
+	if event.Decides {
+		handler.OnFailure = "block"
+	}
+	return handler
+}
+
+func managedSettings(v *host.View) []string {
+	return append([]string{filepath.Join(ManagedDir(v), "managed-settings.json")}, v.List(filepath.Join(ManagedDir(v), "managed-settings.d"))...)
+}
+
+// ownSettings returns the project's and the user's settings files, the winning one first.
+func ownSettings(v *host.View) (files []string) {
+	for _, dir := range v.UpToRepository() {
+		files = append(files, filepath.Join(dir, ".claude", "settings.local.json"), filepath.Join(dir, ".claude", "settings.json"))
+	}
+	return append(files, filepath.Join(Dir(v), "settings.json"))
+}
+
+// Obstacles implements agent.Hookable.
+func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, _ []agent.HookEntry) []agent.Obstacle {
+	obstacles := append(agent.NotPlainJSON(f), agent.SwitchedOff(managedSettings(v), true, "disableAllHooks")...)
+	if level != call.ScopeManaged {
+		obstacles = append(obstacles, agent.SwitchedOff(agent.Deciding(ownSettings(v), "disableAllHooks"), true, "disableAllHooks")...)
+		obstacles = append(obstacles, agent.ManagedOnly(managedSettings(v), "allowManagedHooksOnly")...)
+	}
+	// A bad entry of another event is skipped by itself.
+	for _, e := range agent.HookEntries(f) {
+		if how := e.Malformed("command", "http", "mcp_tool", "prompt", "agent"); how != "" && e.Event == "PreToolUse" {
+			obstacles = append(obstacles, agent.Breaks(f, e, how))
+		}
+	}
+	for _, rules := range []string{"allow", "ask", "deny"} {
+		if _, ok := f.Value("permissions", rules).([]any); !ok && f.Has("permissions", rules) {
+			obstacles = append(obstacles, agent.Obstacle{
+				Cause: "permissions." + rules + " in " + f.Path + " is not a list, so the agent skips the whole file", Fix: "make it a list",
+			})
+		}
+	}
+	return obstacles
+}

@@ -1,0 +1,118 @@
+package codex
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/edit"
+	"toolgate/internal/host"
+)
+
+func userConfig(v *host.View) string   { return filepath.Join(Dir(v), "config.toml") }
+func requirements(v *host.View) string { return filepath.Join(ManagedDir(v), "requirements.toml") }
+
+// Hooking implements agent.Hookable.
+func (Agent) Hooking(v *host.View) agent.Hooking {
+	const matcher = "mcp__.*|read_mcp_resource"
+	return agent.Hooking{
+		Title: "Codex", Dir: Dir(v), Programs: []string{"codex"},
+		User: filepath.Join(Dir(v), "hooks.json"), Project: ".codex/hooks.json", Managed: filepath.Join(ManagedDir(v), "hooks.json"),
+		Others:  configFiles(v),
+		Grouped: true, FailClosed: "onFailure",
+		Switch: agent.Setting{File: requirements(v), Keys: []string{"features", "hooks"}},
+		Events: []agent.HookEvent{
+			{Name: "PreToolUse", Matcher: matcher, Decides: true},
+			{Name: "PostToolUse", Matcher: matcher, Replaces: true},
+			{Name: "SessionStart"},
+		},
+		Missing: agent.Fallback{
+			MCP:  `"tool_name": *"(mcp__|read_mcp_resource)`,
+			Deny: `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"HINT"}}`,
+			Pass: "{}",
+		},
+		ProbeTool: "mcp__toolgate__probe",
+		Probe: map[string]any{
+			"hook_event_name": "PreToolUse", "session_id": "doctor", "turn_id": "doctor", "tool_use_id": "doctor", "cwd": v.Home,
+			"tool_name": "mcp__toolgate__probe", "tool_input": struct{}{},
+		},
+		Gaps: []string{
+			"No hook sees an error result, so its text reaches the model unscanned.",
+			"A replaced result reaches the model as an error, and in code mode it ends the script.",
+			"The agent's session file keeps the original of a replaced result.",
+			"features.hooks = false, and --disable hooks, turn off every hook unless a managed install pins the switch.",
+		},
+	}
+}
+
+// Handler implements agent.Hookable.
+func (Agent) Handler(event agent.HookEvent, command agent.HookCommand) any {
+	handler := struct {
+		Type           string `json:"type"`
+		Command        string `json:"command"`
+		CommandWindows string `json:"commandWindows,omitempty"`
+		Timeout        int    `json:"timeout"`
+		OnFailure      string `json:"onFailure,omitempty"`
+	}{Type: "command", Command: command.Single(), Timeout: agent.HookTimeout}
+	if command.Committed {
+		handler.CommandWindows = command.PowerShell
+	}
+	if event.Decides || event.Replaces {
+		handler.OnFailure = "block"
+	}
+	return handler
+}
+
+func workspaceTrusted(v *host.View) bool {
+	user, _ := ReadTOML(v, userConfig(v)) // a broken file shows no trust
+	return Trusted(v, user)
+}
+
+// configFiles returns the files that can turn hooks on or off, the winning one first.
+func configFiles(v *host.View) []string {
+	files := []string{requirements(v)}
+	if workspaceTrusted(v) {
+		for _, dir := range v.UpToRepository() {
+			files = append(files, filepath.Join(dir, ".codex", "config.toml"))
+		}
+	}
+	return append(files, userConfig(v), filepath.Join(ManagedDir(v), "config.toml"))
+}
+
+// Obstacles implements agent.Hookable.
+func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agent.HookEntry) []agent.Obstacle {
+	obstacles := append(unreadable(f), agent.SwitchedOff(agent.Deciding(configFiles(v), "features", "hooks"), false, "features", "hooks")...)
+	if level == call.ScopeManaged {
+		return obstacles
+	}
+	obstacles = append(obstacles, agent.ManagedOnly([]string{requirements(v)}, "allow_managed_hooks_only")...)
+	if level == call.ScopeUser {
+		return append(obstacles, distrust(v, userHooks(v), ours, "run 'toolgate install --agent codex'")...)
+	}
+	if !workspaceTrusted(v) {
+		return append(obstacles, agent.Obstacle{Cause: "the agent does not trust this project, so it skips its hooks", Fix: "start codex here and trust the project, then its hooks"})
+	}
+	return append(obstacles, distrust(v, f.Path, ours, "start codex here and trust the hooks when it asks")...)
+}
+
+// unreadable reports why Codex, whose parser is strict, would skip a hook file.
+func unreadable(f *edit.File) []agent.Obstacle {
+	obstacles := agent.NotPlainJSON(f)
+	if f.Marked() {
+		obstacles = append(obstacles, agent.Obstacle{Cause: f.Path + " starts with a byte-order mark, so the agent skips the whole file", Fix: "save it as UTF-8 without one"})
+	}
+	top, _ := f.Value().(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(top)) {
+		if key != "hooks" && key != "description" {
+			obstacles = append(obstacles, agent.Obstacle{Cause: f.Path + " has the unknown key " + key + ", so the agent skips the whole file", Fix: "remove that key"})
+		}
+	}
+	for _, e := range agent.HookEntries(f) {
+		if how := e.Malformed("command", "mcp_tool", "prompt", "agent"); how != "" {
+			obstacles = append(obstacles, agent.Breaks(f, e, how))
+		}
+	}
+	return obstacles
+}

@@ -1,0 +1,78 @@
+package copilot
+
+import (
+	"path/filepath"
+	"slices"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/edit"
+	"toolgate/internal/host"
+)
+
+func systemDir(v *host.View) string {
+	return v.System("/etc/github-copilot", "/etc/github-copilot", "ProgramData/GitHub/Copilot")
+}
+
+// Hooking implements agent.Hookable.
+func (Agent) Hooking(v *host.View) agent.Hooking {
+	// Copilot has no word for "MCP", and a hook that fails blocks every tool that it matches. An MCP
+	// tool's name has a dash, which no built-in tool's has, unless it was cut at 64 characters first.
+	const matcher = ".*-.*|.{64}"
+	policies, own := filepath.Join(systemDir(v), "policy.d"), filepath.Join(Dir(v), "hooks")
+	return agent.Hooking{
+		Title: "Copilot CLI", Dir: Dir(v), Programs: []string{"copilot"},
+		User: filepath.Join(own, "toolgate.json"), Project: ".github/hooks/toolgate.json", Managed: filepath.Join(policies, "toolgate.json"),
+		Others: slices.Concat(v.List(policies), v.List(own), v.List(filepath.Join(v.Repository(), ".github", "hooks")),
+			[]string{filepath.Join(Dir(v), "settings.json"), filepath.Join(v.Repository(), ".github", "copilot", "settings.json")}),
+		Versioned: true,
+		Events: []agent.HookEvent{
+			{Name: "preToolUse", Matcher: matcher, Decides: true},
+			{Name: "postToolUse", Matcher: matcher, Replaces: true},
+			{Name: "postToolUseFailure", Matcher: matcher},
+			{Name: "sessionStart"},
+		},
+		Missing:   agent.Fallback{MCP: `"toolName": *"([^"]*-|[^"]{64})`, Deny: `{"permissionDecision":"deny","permissionDecisionReason":"HINT"}`, Pass: "{}"},
+		ProbeTool: "toolgate-probe",
+		Probe:     map[string]any{"sessionId": "doctor", "timestamp": 0, "cwd": v.Home, "toolName": "toolgate-probe", "toolArgs": struct{}{}},
+		Gaps: []string{
+			"An error result is scanned but cannot be replaced.",
+			"A large result reaches the hook only as the name of a file and its first 500 characters.",
+			"A hook that times out lets the call through, and one that fails after a call lets the result through.",
+			"A call that an earlier hook denies is not recorded.",
+			"disableAllHooks in a trusted repository turns off every hook but a managed one.",
+		},
+	}
+}
+
+// Handler implements agent.Hookable.
+func (Agent) Handler(event agent.HookEvent, command agent.HookCommand) any {
+	return struct {
+		Type       string `json:"type"`
+		Matcher    string `json:"matcher,omitempty"`
+		Bash       string `json:"bash"`
+		PowerShell string `json:"powershell,omitempty"`
+		Seconds    int    `json:"timeoutSec"`
+	}{"command", event.Matcher, command.Sh, command.PowerShell, agent.HookTimeout}
+}
+
+// Obstacles implements agent.Hookable.
+func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, _ []agent.HookEntry) []agent.Obstacle {
+	obstacles := append(agent.NotPlainJSON(f), agent.SwitchedOff([]string{f.Path}, true, "disableAllHooks")...)
+	if level == call.ScopeManaged {
+		return obstacles
+	}
+	obstacles = append(obstacles, agent.ManagedOnly([]string{filepath.Join(systemDir(v), "managed-settings.json")}, "allowManagedHooksOnly")...)
+	if level == call.ScopeProject && !Trusted(v) {
+		obstacles = append(obstacles, agent.Obstacle{Cause: "the agent does not trust this folder, so it skips the project's hooks", Fix: "start copilot here and trust the folder"})
+	}
+	if v.Repository() == v.Home {
+		return obstacles
+	}
+	// A folder can be trusted for one session, which no file shows.
+	var settings []string
+	for _, dir := range []string{filepath.Join(v.Repository(), ".github", "copilot"), filepath.Join(v.Repository(), ".claude")} {
+		settings = append(settings, filepath.Join(dir, "settings.json"), filepath.Join(dir, "settings.local.json"))
+	}
+	return append(obstacles, agent.SwitchedOff(settings, true, "disableAllHooks")...)
+}

@@ -1,0 +1,83 @@
+package gemini
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/edit"
+	"toolgate/internal/host"
+)
+
+// Hooking implements agent.Hookable.
+func (Agent) Hooking(v *host.View) agent.Hooking {
+	const matcher = "^mcp_|^read_mcp_resource$"
+	managed := filepath.Join(ManagedDir(v), "settings.json")
+	return agent.Hooking{
+		Title: "Gemini CLI", Dir: Dir(v), Programs: []string{"gemini"},
+		User: filepath.Join(Dir(v), "settings.json"), Project: ".gemini/settings.json", Managed: managed,
+		Others:  settingsFiles(v),
+		Grouped: true,
+		Switch:  agent.Setting{File: managed, Keys: []string{"hooksConfig", "enabled"}},
+		Events: []agent.HookEvent{
+			{Name: "BeforeTool", Matcher: matcher, Decides: true},
+			{Name: "AfterTool", Matcher: matcher, Replaces: true},
+			{Name: "SessionStart"},
+		},
+		Missing:   agent.Fallback{MCP: `"tool_name": *"(mcp_|read_mcp_resource)`, Deny: `{"decision":"deny","reason":"HINT"}`, Pass: "{}"},
+		ProbeTool: "mcp_toolgate_probe",
+		Probe: map[string]any{
+			"hook_event_name": "BeforeTool", "session_id": "doctor", "cwd": v.Home, "tool_name": "mcp_toolgate_probe", "tool_input": struct{}{},
+			"mcp_context": map[string]string{"server_name": "toolgate", "tool_name": "probe", "command": "toolgate"},
+		},
+		Gaps: []string{
+			"Under 'gemini --acp' no tool hook runs.",
+			"A hook that is killed or times out lets the call, or its result, through.",
+			"A replaced result reaches the model as an error.",
+			"hooksConfig.disabled in any settings file turns off even a managed hook.",
+		},
+	}
+}
+
+// Handler implements agent.Hookable.
+func (Agent) Handler(_ agent.HookEvent, command agent.HookCommand) any {
+	return struct {
+		Type         string `json:"type"`
+		Command      string `json:"command"`
+		Milliseconds int    `json:"timeout"`
+	}{"command", command.Single(), agent.HookTimeout * 1000}
+}
+
+// settingsFiles returns the settings files, the winning one first.
+func settingsFiles(v *host.View) []string {
+	return []string{
+		cmp.Or(v.Getenv("GEMINI_CLI_SYSTEM_SETTINGS_PATH"), filepath.Join(ManagedDir(v), "settings.json")),
+		filepath.Join(v.Workspace, ".gemini", "settings.json"),
+		filepath.Join(Dir(v), "settings.json"),
+		filepath.Join(ManagedDir(v), "system-defaults.json"),
+	}
+}
+
+// Obstacles implements agent.Hookable.
+func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agent.HookEntry) []agent.Obstacle {
+	files := slices.Compact(settingsFiles(v))
+	obstacles := agent.SwitchedOff(agent.Deciding(files, "hooksConfig", "enabled"), false, "hooksConfig", "enabled")
+	if level == call.ScopeManaged && files[0] != f.Path {
+		obstacles = append(obstacles, agent.Obstacle{Cause: "GEMINI_CLI_SYSTEM_SETTINGS_PATH makes the agent skip " + f.Path, Fix: "unset that variable"})
+	}
+	for _, path := range files {
+		var disabled []string
+		if settings, err := edit.Read(path); err != nil || settings.Get(&disabled, "hooksConfig", "disabled") != nil {
+			continue
+		}
+		if slices.ContainsFunc(ours, func(e agent.HookEntry) bool { return slices.Contains(disabled, e.Command()) }) {
+			obstacles = append(obstacles, agent.Obstacle{Cause: path + " lists the hook under hooksConfig.disabled", Fix: "take it off that list"})
+		}
+	}
+	if level == call.ScopeProject && v.Workspace != filepath.Dir(filepath.Dir(f.Path)) {
+		obstacles = append(obstacles, agent.Obstacle{Cause: "the agent reads a project's settings only in the folder that it starts in", Fix: "start it at the top of the repository"})
+	}
+	return obstacles
+}

@@ -1,0 +1,212 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/call"
+	"toolgate/internal/edit"
+	"toolgate/internal/host"
+)
+
+// HookTimeout is the time, in seconds, that an agent gives the hook. The hook's watchdog answers well before.
+const HookTimeout = 15
+
+// Hookable is an agent in which the hook can be installed.
+type Hookable interface {
+	Agent
+	// Hooking describes the agent's hooks on a machine.
+	Hooking(v *host.View) Hooking
+	// Handler returns the JSON object that makes the agent run a command on an event.
+	Handler(event HookEvent, command HookCommand) any
+	// Obstacles returns what keeps the agent from running toolgate's entries in f, the file of a level.
+	Obstacles(v *host.View, level call.Scope, f *edit.File, ours []HookEntry) []Obstacle
+}
+
+// Trusting is an agent that runs a user's hook only once that very entry has been trusted.
+type Trusting interface {
+	// Trust plans the trust for a change of the user's hook file: toolgate's entries gain or lose it,
+	// and everyone else's keep it where they move.
+	Trust(v *host.View, plan *edit.Plan, before, after []HookEntry) error
+}
+
+// Hooking is how an agent takes hooks.
+type Hooking struct {
+	Title string
+	// The agent is present when Dir exists or one of Programs is on the PATH.
+	Dir      string
+	Programs []string
+	// User, Project and Managed are the files that install writes. Project is relative to the repository.
+	User, Project, Managed string
+	// Others are further files whose hooks run too.
+	Others []string
+	// Grouped says that handlers stand in groups under a matcher, and not directly under the event.
+	Grouped bool
+	// Versioned says that a hook file needs "version": 1.
+	Versioned bool
+	// Switch, if it has a file, is the setting that a managed install pins to true.
+	Switch Setting
+	Events []HookEvent
+	// FailClosed names the handler's field that blocks a call when the hook fails, if the agent has one.
+	FailClosed string
+
+	// Missing is how a committed entry answers a deciding event where toolgate is not installed.
+	Missing Fallback
+	// Probe is a deciding event's payload for a call of the tool "probe" on the server "toolgate",
+	// which the agent names ProbeTool.
+	Probe     map[string]any
+	ProbeTool string
+	// Gaps are what the hook cannot see or do in this agent, a sentence each.
+	Gaps []string
+}
+
+// Setting is a place in a config file.
+type Setting struct {
+	File string
+	Keys []string
+}
+
+// HookEvent is an event that toolgate registers for.
+type HookEvent struct {
+	Name, Matcher string
+	// Decides marks an event that can refuse a call, and Replaces one that can change a result.
+	Decides, Replaces bool
+}
+
+// Fallback is what a shell needs to answer in the hook's place.
+type Fallback struct {
+	// MCP is an extended regular expression that finds an MCP call in a payload.
+	MCP string
+	// Deny is a refusal, in which "HINT" stands for the reason. Pass is the answer for any other tool.
+	Deny, Pass string
+}
+
+// HookCommand is the hook's command line for each shell. PowerShell is empty where none can run it.
+type HookCommand struct {
+	Sh, PowerShell string
+	// Committed says that the entry is for every system, not for this one.
+	Committed bool
+}
+
+// Single returns the command for an agent that takes only one, and runs it in the system's shell.
+func (c HookCommand) Single() string {
+	if c.Committed || c.PowerShell == "" {
+		return c.Sh
+	}
+	return c.PowerShell
+}
+
+// HookEntry is one handler in a hook file, whoever wrote it.
+type HookEntry struct {
+	Event string
+	// Group and Index are its place under the event. Without groups, Index is -1.
+	Group, Index int
+	Matcher      any
+	Handler      map[string]any
+	// Ours says that it runs toolgate-hook.
+	Ours bool
+}
+
+// HookEntries returns the handlers of a hook file by event, and under each in the file's order.
+func HookEntries(f *edit.File) (entries []HookEntry) {
+	events, _ := f.Value("hooks").(map[string]any)
+	for _, event := range slices.Sorted(maps.Keys(events)) {
+		groups, _ := events[event].([]any)
+		for g, item := range groups {
+			group, _ := item.(map[string]any)
+			handlers, grouped := group["hooks"].([]any)
+			if !grouped {
+				entries = append(entries, HookEntry{Event: event, Group: g, Index: -1, Matcher: group["matcher"], Handler: group})
+			}
+			for i, item := range handlers {
+				handler, _ := item.(map[string]any)
+				entries = append(entries, HookEntry{Event: event, Group: g, Index: i, Matcher: group["matcher"], Handler: handler})
+			}
+		}
+	}
+	return entries
+}
+
+// Keys returns the handler's place in its file.
+func (e HookEntry) Keys() []string {
+	keys := []string{"hooks", e.Event, strconv.Itoa(e.Group)}
+	if e.Index < 0 {
+		return keys
+	}
+	return append(keys, "hooks", strconv.Itoa(e.Index))
+}
+
+// Command returns the handler's command line, or "".
+func (e HookEntry) Command() string {
+	for _, field := range []string{"command", "bash", "powershell"} {
+		if command, _ := e.Handler[field].(string); command != "" {
+			return command
+		}
+	}
+	return ""
+}
+
+// String names the entry for a person who has its file open.
+func (e HookEntry) String() string { return fmt.Sprintf("entry %d of hooks.%s", e.Group+1, e.Event) }
+
+// Obstacle is something that stops a hook without a word, and the way to remove it.
+type Obstacle struct{ Cause, Fix string }
+
+// SwitchedOff reports each of the files in which the setting at keys has the value off.
+func SwitchedOff(files []string, off bool, keys ...string) (obstacles []Obstacle) {
+	for _, path := range slices.Compact(files) {
+		if f, err := edit.Read(path); err == nil && f.Value(keys...) == off {
+			cause := fmt.Sprintf("%s sets %s to %t, which turns the hook off", path, strings.Join(keys, "."), off)
+			obstacles = append(obstacles, Obstacle{cause, "remove that setting"})
+		}
+	}
+	return obstacles
+}
+
+// Deciding returns the first of the files that has a setting, or none.
+func Deciding(files []string, keys ...string) []string {
+	for _, path := range files {
+		if f, err := edit.Read(path); err == nil && f.Has(keys...) {
+			return []string{path}
+		}
+	}
+	return nil
+}
+
+// ManagedOnly reports each of the files in which a setting admits only managed hooks.
+func ManagedOnly(files []string, key string) []Obstacle {
+	obstacles := SwitchedOff(files, true, key)
+	for i := range obstacles {
+		obstacles[i].Fix = "have an administrator run 'toolgate install --managed'"
+	}
+	return obstacles
+}
+
+// NotPlainJSON reports a file with comments or trailing commas, for an agent that then skips all of it.
+func NotPlainJSON(f *edit.File) []Obstacle {
+	if jsontext.Value(f.Text()).IsValid() {
+		return nil
+	}
+	return []Obstacle{{f.Path + " has comments or trailing commas, so the agent skips the whole file", "make it plain JSON"}}
+}
+
+// Breaks reports a neighbour that makes the agent skip the whole file.
+func Breaks(f *edit.File, e HookEntry, how string) Obstacle {
+	return Obstacle{fmt.Sprintf("%s in %s %s, so the agent skips the whole file", e, f.Path, how), "correct or remove that entry"}
+}
+
+// Malformed says what is wrong with an entry's matcher or, if types are given, with its type; or "".
+func (e HookEntry) Malformed(types ...string) string {
+	if _, ok := e.Matcher.(string); !ok && e.Matcher != nil {
+		return "has a matcher that is not a string"
+	}
+	if kind, _ := e.Handler["type"].(string); len(types) > 0 && e.Index >= 0 && !slices.Contains(types, kind) {
+		return fmt.Sprintf("has the type %q, which the agent does not know", kind)
+	}
+	return ""
+}

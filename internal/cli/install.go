@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/agent/agents"
+	"toolgate/internal/call"
+	"toolgate/internal/install"
+	"toolgate/internal/text"
+)
+
+// levelFlags are the flags that install and uninstall share.
+type levelFlags struct {
+	agents                   []string
+	project, managed, dryRun bool
+	root                     string
+}
+
+func (f *levelFlags) addTo(cmd *cobra.Command) *cobra.Command {
+	hookedAgentFlag(cmd, &f.agents)
+	cmd.Flags().BoolVar(&f.project, "project", false, "in this repository's files, to be committed")
+	cmd.Flags().BoolVar(&f.managed, "managed", false, "in the system's files, for every user")
+	cmd.Flags().StringVar(&f.root, "root", "", "with --managed, stage the system's files under `DIR`")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show the changes and write nothing")
+	cmd.MarkFlagsMutuallyExclusive("project", "managed")
+	return cmd
+}
+
+func hookedAgentFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringSliceVar(names, "agent", nil, "only the agent `NAME`, repeatable: "+strings.Join(agents.Names(), ", "))
+	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(agents.Names(), cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+}
+
+func checkHookedAgents(names []string) error {
+	for _, name := range names {
+		if agents.Named(name) == nil {
+			return usagef("unknown agent %q: choose from %s", name, strings.Join(agents.Names(), ", "))
+		}
+	}
+	return nil
+}
+
+func (f *levelFlags) request(a *app) (r install.Request, err error) {
+	view := *a.view
+	r = install.Request{Dir: a.dir, View: &view, Level: call.ScopeUser, Agents: f.agents, DryRun: f.dryRun}
+	switch {
+	case f.managed:
+		r.Level = call.ScopeManaged
+	case f.root != "":
+		return r, usagef("--root stages a managed install: add --managed")
+	case f.project:
+		r.Level = call.ScopeProject
+	case !filepath.IsAbs(view.Home):
+		return r, usagef("the home folder is not known: set HOME to its absolute path")
+	}
+	if f.root != "" {
+		if view.Root, err = filepath.Abs(f.root); err != nil {
+			return r, err
+		}
+	}
+	return r, checkHookedAgents(f.agents)
+}
+
+// afterInstall is what to know next, by level.
+func afterInstall(level call.Scope) string {
+	switch level {
+	case call.ScopeProject:
+		return "Commit these files. A teammate without toolgate gets an install hint on MCP calls, and nothing else is blocked."
+	case call.ScopeManaged:
+		return "Each user's agents run the hook from their next start. Check with 'toolgate doctor'."
+	}
+	return "Restart your agents, use them, and see the calls with 'toolgate log'.\n" +
+		"A repository's settings can switch off a user-level hook: 'toolgate doctor' finds that, and 'toolgate install --managed' prevents it."
+}
+
+func (a *app) installCommand() *cobra.Command {
+	var flags levelFlags
+	var hook string
+	cmd := flags.addTo(&cobra.Command{
+		Use: "install", Short: "Register the hook with the agents on this machine", Args: cobra.NoArgs,
+		Example: "  toolgate install\n  toolgate install --project --agent claude --agent cursor\n  sudo toolgate install --managed",
+		RunE: func(*cobra.Command, []string) error {
+			r, err := flags.request(a)
+			if err != nil {
+				return err
+			}
+			if r.Hook = hook; hook != "" && !install.IsHook(hook) {
+				return usagef("--hook takes the absolute path of a file named toolgate-hook")
+			}
+			results, err := install.Install(r)
+			if err != nil {
+				return err
+			}
+			if err := a.printInstalled(results, r.DryRun, "installed", "already installed"); err != nil || a.json || r.DryRun {
+				return err
+			}
+			_, err = fmt.Fprintln(a.stdout, "\n"+afterInstall(r.Level))
+			return err
+		},
+	})
+	cmd.Flags().StringVar(&hook, "hook", "", "the `PATH` at which agents will find toolgate-hook (default: where it is now)")
+	cmd.MarkFlagsMutuallyExclusive("project", "hook")
+	return cmd
+}
+
+func (a *app) uninstallCommand() *cobra.Command {
+	var flags levelFlags
+	return flags.addTo(&cobra.Command{
+		Use: "uninstall", Short: "Take the hook out of the agents; records and policy stay", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			r, err := flags.request(a)
+			if err != nil {
+				return err
+			}
+			results := install.Uninstall(r)
+			if len(results) == 0 {
+				fmt.Fprintf(a.stderr, "No hook is installed at the %s level. 'toolgate doctor' shows the others.\n", r.Level)
+			}
+			return a.printInstalled(results, r.DryRun, "uninstalled", "")
+		},
+	})
+}
+
+func (a *app) printInstalled(results []install.Result, dryRun bool, done, same string) error {
+	if dryRun {
+		done = "would be " + done
+	}
+	for _, r := range results {
+		switch {
+		case a.json:
+			if err := printJSON(a.stdout, r); err != nil {
+				return err
+			}
+		case r.Error != "":
+		case len(r.Files) == 0:
+			fmt.Fprintf(a.stdout, "%s: %s\n", r.Title, same)
+		default:
+			fmt.Fprintf(a.stdout, "%s: %s\n%s", r.Title, done, r.Diff)
+			for _, note := range r.Notes {
+				fmt.Fprintln(a.stdout, text.Line(note))
+			}
+		}
+		for _, warning := range r.Warnings {
+			fmt.Fprintf(a.stderr, "toolgate: warning: %s: %s\n", r.Title, text.Line(warning))
+		}
+		if r.Error != "" {
+			fmt.Fprintf(a.stderr, "toolgate: %s was left as it is: %s\n", r.Title, text.Line(r.Error))
+		}
+	}
+	if slices.ContainsFunc(results, func(r install.Result) bool { return r.Error != "" }) {
+		return errFindings
+	}
+	return nil
+}

@@ -1,0 +1,213 @@
+// Package install registers the hook with the agents, takes it out again, and checks that it works.
+// What differs between agents is in their own folders, behind agent.Hookable.
+package install
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/edit"
+	"toolgate/internal/host"
+	"toolgate/internal/state"
+)
+
+// Request says where to install or uninstall.
+type Request struct {
+	Dir  state.Dir
+	View *host.View
+	// Level is the user's, the project's or the managed scope.
+	Level call.Scope
+	// Agents are names. With none, Install takes those that are present, or all for a managed level.
+	Agents []string
+	// Hook is where agents will find toolgate-hook. Empty means where it is now.
+	Hook   string
+	DryRun bool
+}
+
+// Result is what happened in one agent.
+type Result struct {
+	Agent string     `json:"agent"`
+	Title string     `json:"-"`
+	Level call.Scope `json:"level"`
+	// Files are those that changed, or in a dry run would.
+	Files []string `json:"files"`
+	Diff  string   `json:"diff,omitempty"`
+	// Notes say what else was done, and Warnings what will keep the hook from running.
+	Notes    []string `json:"notes,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Error says why the agent was left as it was.
+	Error string `json:"error,omitempty"`
+}
+
+// Install registers the hook. An agent that fails is left untouched and does not stop the others.
+func Install(r Request) ([]Result, error) {
+	if r.Level == call.ScopeProject && (r.View.Workspace == "" || r.View.Repository() == r.View.Home) {
+		return nil, errors.New("this folder is not a project: run the command in the repository")
+	}
+	if r.Hook == "" && r.Level != call.ScopeProject {
+		var err error
+		if r.Hook, err = findHook(r.View); err != nil {
+			return nil, err
+		}
+		// A program that is staged with the files will be at its path below the root.
+		if below, ok := strings.CutPrefix(r.Hook, r.View.Root+"/"); ok && r.Level == call.ScopeManaged {
+			r.Hook = "/" + below
+		}
+	}
+	var results []Result
+	for _, t := range targets(r.Dir, r.View, r.Level, r.Agents) {
+		if len(r.Agents) > 0 || r.Level == call.ScopeManaged || t.present() {
+			results = append(results, t.change(t.Events, r))
+		}
+	}
+	if results == nil {
+		return nil, errors.New("no agent was found on this machine: name one with --agent")
+	}
+	return results, nil
+}
+
+// Uninstall takes the hook out. It returns only the agents that had it, or that failed.
+func Uninstall(r Request) (results []Result) {
+	for _, t := range targets(r.Dir, r.View, r.Level, r.Agents) {
+		if result := t.change(nil, r); len(result.Files) > 0 || result.Error != "" {
+			results = append(results, result)
+		}
+	}
+	return results
+}
+
+func (t target) plan() *edit.Plan {
+	if t.level == call.ScopeManaged {
+		return edit.NewSystemPlan(t.view)
+	}
+	plan := edit.NewPlan(t.dir)
+	if t.level == call.ScopeProject {
+		plan.Within, plan.Shared = t.view.Repository(), true
+	}
+	return plan
+}
+
+// change makes the hook run on exactly these events.
+func (t target) change(events []agent.HookEvent, r Request) Result {
+	result := Result{Agent: t.agent.Name(), Title: t.Title, Level: t.level}
+	plan := t.plan()
+	f, err := plan.Open(t.path())
+	if err == nil {
+		err = t.edit(plan, f, events, r.Hook)
+	}
+	changed, diff := plan.Changed(), plan.Diff()
+	if err == nil && !r.DryRun {
+		err = plan.Apply()
+	}
+	if err != nil {
+		if result.Error = err.Error(); errors.Is(err, fs.ErrPermission) && t.level == call.ScopeManaged {
+			result.Error += ": run the command as an administrator, or stage the files with --root"
+		}
+		return result
+	}
+	result.Diff = diff
+	for _, file := range changed {
+		result.Files = append(result.Files, file.Path)
+		if file != f && t.level == call.ScopeUser && events != nil {
+			result.Notes = append(result.Notes, fmt.Sprintf("%s runs only hooks that you trust: the trust for this one goes into %s, and uninstall removes it.", t.Title, t.view.Short(file.Path)))
+		}
+	}
+	if events != nil && !r.DryRun {
+		for _, obstacle := range t.agent.Obstacles(t.view, t.level, f, ourEntries(f)) {
+			result.Warnings = append(result.Warnings, obstacle.Cause+": "+obstacle.Fix)
+		}
+	}
+	return result
+}
+
+func (t target) edit(plan *edit.Plan, f *edit.File, events []agent.HookEvent, hook string) error {
+	before := entries(f)
+	if t.Versioned && events != nil && !f.Has("version") {
+		if err := f.Set(1, "version"); err != nil {
+			return err
+		}
+	}
+	if err := t.register(f, events, hook); err != nil {
+		return err
+	}
+	if trusting, ok := t.agent.(agent.Trusting); ok && t.level == call.ScopeUser && (events != nil || f.Changed()) {
+		if err := trusting.Trust(t.view, plan, before, entries(f)); err != nil {
+			return err
+		}
+	}
+	if events == nil && f.Changed() {
+		if err := t.tidy(f); err != nil {
+			return err
+		}
+	}
+	if t.level != call.ScopeManaged || t.Switch.File == "" {
+		return nil
+	}
+	settings, err := plan.Open(t.Switch.File)
+	if err != nil {
+		return err
+	}
+	if events == nil {
+		return settings.Restore(t.Switch.Keys...)
+	}
+	return settings.Set(true, t.Switch.Keys...)
+}
+
+// register leaves one entry of ours under each of events, and none elsewhere. An entry that is there
+// already keeps its place, because an agent can tie trust to a position.
+func (t target) register(f *edit.File, events []agent.HookEvent, hook string) error {
+	var errs []error
+	kept := map[string]bool{}
+	for _, e := range slices.Backward(ourEntries(f)) {
+		i := slices.IndexFunc(events, func(event agent.HookEvent) bool { return event.Name == e.Event })
+		place := e.Keys()
+		group := place[:3]
+		if handlers, _ := f.Value(append(slices.Clip(group), "hooks")...).([]any); len(handlers) <= 1 {
+			place = group
+		}
+		if i >= 0 && !kept[e.Event] && len(place) == len(group) {
+			kept[e.Event] = true
+			errs = append(errs, f.Set(t.item(events[i], t.command(events[i], hook)), place...))
+		} else {
+			errs = append(errs, f.Delete(place...), f.Prune("hooks", e.Event))
+		}
+	}
+	for _, event := range events {
+		if !kept[event.Name] {
+			errs = append(errs, f.Append(t.item(event, t.command(event, hook)), "hooks", event.Name))
+		}
+	}
+	return cmp.Or(errs...) // the first error is the cause of the rest
+}
+
+// item returns what stands in an event's list to run a command.
+func (t target) item(event agent.HookEvent, command agent.HookCommand) any {
+	handler := t.agent.Handler(event, command)
+	if !t.Grouped {
+		return handler
+	}
+	return struct {
+		Matcher string `json:"matcher,omitempty"`
+		Hooks   []any  `json:"hooks"`
+	}{event.Matcher, []any{handler}}
+}
+
+// tidy takes away what a file held only for the hook's sake.
+func (t target) tidy(f *edit.File) error {
+	if len(entries(f)) > 0 {
+		return nil
+	}
+	top, _ := f.Value().(map[string]any)
+	if filepath.Base(f.Path) == "toolgate.json" && (len(top) == 0 || len(top) == 1 && f.Has("version")) {
+		f.Remove()
+		return nil
+	}
+	return f.Restore("version")
+}
