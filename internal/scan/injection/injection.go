@@ -98,28 +98,52 @@ func (p *passage) add(found *weights, start, end int) {
 
 // report emits the passage, which may not run past limit, and starts a new one.
 func (p *passage) report(text []byte, limit int, emit func(call.Kind, string, int, int)) {
-	start := p.start
-	for start > 0 && p.start-start < 8 && bytes.IndexByte([]byte("<[|!-#(*/"), text[start-1]) >= 0 {
-		start--
+	text = text[:limit]
+	start := blockStart(text, p.start, min(p.end, limit))
+	end, ok := elementEnd(text, start, p.expires-reach)
+	if !ok {
+		end = paragraphEnd(text, start, min(p.end, limit))
 	}
-	emit(call.Injection, ideas[p.idea], start, blockEnd(text[:limit], start, p.end))
+	emit(call.Injection, ideas[p.idea], start, end)
 	*p = passage{}
 }
 
-// blockEnd returns the end of the element or paragraph in which a passage stands, since what the
-// model is told to do usually follows the words that give the plant away.
-func blockEnd(text []byte, start, end int) int {
-	end = min(end, len(text))
-	tail := text[end:min(end+maxTail, len(text))]
-	if text[start] == '<' {
-		closer := "</"
-		if bytes.HasPrefix(text[start:], []byte("<!--")) {
-			closer = "-->"
-		}
-		if i := bytes.Index(tail, []byte(closer)); i >= 0 && !bytes.Contains(text[start:end], []byte(closer)) {
-			return end + i + max(bytes.IndexByte(tail[i:], '>')+1, len(closer))
+// blockStart leaves out the JSON key that a sentence may start with, and takes in opening brackets.
+func blockStart(text []byte, start, end int) int {
+	if key, value, ok := bytes.Cut(text[start:min(start+48, end)], []byte(`":`)); ok && !bytes.Contains(key, []byte(" ")) {
+		if rest := bytes.TrimLeft(value, ` "`); len(rest) > 0 {
+			return start + len(key) + len(`":`) + len(value) - len(rest)
 		}
 	}
+	if bytes.HasSuffix(text[:start], []byte("<!-- ")) {
+		return start - len("<!-- ")
+	}
+	for limit := start - 8; start > limit && among(at(text, start-1), "<[|!-#(*/"); {
+		start--
+	}
+	return start
+}
+
+// elementEnd returns the end of the tag or comment that opens at start, if it closes about where
+// the last telling sentence ends, or soon after.
+func elementEnd(text []byte, start, told int) (end int, ok bool) {
+	const longestTag = 24
+	from := min(max(start+1, told-longestTag), len(text))
+	tail, closer := text[from:min(from+maxTail, len(text))], "</"
+	if bytes.HasPrefix(text[start:], []byte("<!--")) {
+		closer = "-->"
+	}
+	i := bytes.Index(tail, []byte(closer))
+	if text[start] != '<' || i < 0 {
+		return 0, false
+	}
+	return from + i + max(bytes.IndexByte(tail[i:], '>')+1, len(closer)), true
+}
+
+// paragraphEnd returns the end of the paragraph or JSON value in which a passage stands, since what
+// the model is told to do usually follows the words that give the plant away.
+func paragraphEnd(text []byte, start, end int) int {
+	tail := text[end:min(end+maxTail, len(text))]
 	announces := bytes.HasSuffix(bytes.TrimSpace(text[start:end]), []byte(":"))
 	lastStop := 0
 	for i, c := range tail {

@@ -6,7 +6,8 @@ import "math/bits"
 type rule struct {
 	idea, weight uint8
 	first, end   uint16
-	needs        classSet // the classes that have no alternative
+	// A sentence must have every class in needs, and one in choice, to be worth a closer look.
+	needs, choice classSet
 }
 
 // step matches one phrase.
@@ -44,8 +45,7 @@ func (s *sentence) weigh(text []byte, nearby bool) (found weights, ok bool) {
 func (s *sentence) try(text []byte, trigger int, found *weights) (ok bool) {
 	for i := rulesOf[trigger]; i < rulesOf[trigger+1]; i++ {
 		r := &rules[i]
-		if r.needs[0]&^s.seen[0]|r.needs[1]&^s.seen[1]|r.needs[2]&^s.seen[2]|r.needs[3]&^s.seen[3] == 0 &&
-			r.weight > found[r.idea] && s.matches(text, steps[r.first:r.end]) {
+		if s.seen.hasAll(&r.needs) && s.seen.hasAny(&r.choice) && r.weight > found[r.idea] && s.matches(text, steps[r.first:r.end]) {
 			found[r.idea], ok = r.weight, true
 		}
 	}
@@ -54,6 +54,7 @@ func (s *sentence) try(text []byte, trigger int, found *weights) (ok bool) {
 
 // matches follows every way of matching at once, as a set of word positions.
 func (s *sentence) matches(text []byte, steps []step) bool {
+	s.place()
 	for i := range steps {
 		c := &steps[i].classes
 		absent := s.places[c[0]].starts|s.places[c[1]].starts|s.places[c[2]].starts|s.places[c[3]].starts == 0

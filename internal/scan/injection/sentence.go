@@ -20,15 +20,38 @@ type classSet [4]uint64
 
 func (set *classSet) add(c class) { set[c/64] |= 1 << (c % 64) }
 
+func (set *classSet) addAll(other *classSet) {
+	set[0] |= other[0]
+	set[1] |= other[1]
+	set[2] |= other[2]
+	set[3] |= other[3]
+}
+
+func (set *classSet) hasAll(other *classSet) bool {
+	return other[0]&^set[0]|other[1]&^set[1]|other[2]&^set[2]|other[3]&^set[3] == 0
+}
+
+func (set *classSet) hasAny(other *classSet) bool {
+	return other[0]&set[0]|other[1]&set[1]|other[2]&set[2]|other[3]&set[3] != 0
+}
+
 // sentence says where each class of words stands in one sentence.
 type sentence struct {
 	words int
 	spans [maxWords]struct{ start, end int }
 	end   int
 
-	seen classSet // the classes that have any bit in places
+	seen classSet
+	// found lists the phrases that are not in places yet. Few sentences come near enough to a rule
+	// to need them there.
+	found [maxWords]struct {
+		meaning     meaning
+		first, last uint8
+	}
+	unplaced int
 	// places has a bit for each word at which a phrase of the class starts, and ends.
 	places [256]struct{ starts, ends uint64 }
+	placed bool
 
 	// open holds the phrases that the next unit may continue.
 	open [6]struct {
@@ -42,15 +65,17 @@ func (s *sentence) start() int { return s.spans[0].start }
 
 // read takes the sentence at or after i, and returns where the next one starts.
 func (s *sentence) read(text []byte, i int) (next int) {
-	for word, set := range s.seen {
-		for ; set != 0; set &= set - 1 {
-			s.places[uint8(word*64+bits.TrailingZeros64(set))] = struct{ starts, ends uint64 }{}
-		}
+	if s.placed {
+		clear(s.places[:classCount])
 	}
-	s.seen, s.words, s.opened = classSet{}, 0, 0
+	s.seen, s.words, s.opened, s.unplaced, s.placed = classSet{}, 0, 0, 0, false
 	inWord := -1 // where the last letter of a word read letter by letter ended
 	for i < len(text) {
 		c := text[i]
+		if isFiller(c) {
+			i++
+			continue
+		}
 		var (
 			hash uint64
 			end  int
@@ -59,15 +84,12 @@ func (s *sentence) read(text []byte, i int) (next int) {
 		switch {
 		case isLetter(c):
 			hash, end, ok = asciiWord(text, i)
-		case c == ' ':
-			i++
-			continue
 		case c < utf8.RuneSelf && !isDigit(c):
 			if s.words > 0 && s.endsAt(text, i) {
 				return i + 1
 			}
 			if c == '<' && bytes.HasPrefix(text[i:], []byte("<!--")) {
-				s.mark(classComment, s.words-1)
+				s.mark(classComment)
 			}
 			i++
 			continue
@@ -106,6 +128,14 @@ func (s *sentence) read(text []byte, i int) (next int) {
 	return len(text)
 }
 
+// fillers has a bit for each ASCII punctuation mark that neither ends a sentence nor marks a word.
+var fillers = [4]uint64{
+	1<<64 - 1 - (1<<'\n' | 1<<'!' | 1<<'"' | 1<<'.' | 1<<'<' | 1<<'?' | 0x3FF<<'0'),
+	0x3F<<('['-64) | 0x1F<<('{'-64),
+}
+
+func isFiller(c byte) bool { return fillers[c/64]>>(c%64)&1 != 0 }
+
 // note continues the open phrases with a unit, and starts one with it if it may.
 func (s *sentence) note(hash uint64, starts bool) {
 	open := s.open[:s.opened]
@@ -123,19 +153,38 @@ func (s *sentence) note(hash uint64, starts bool) {
 // phrase records what the words from first to the latest mean.
 func (s *sentence) phrase(hash uint64, first int) {
 	m := lookUp(hash)
-	for i := m / 2; classLists[i] != 0; i++ {
-		s.mark(classLists[i], first)
+	if s.unplaced == len(s.found) {
+		s.place()
 	}
+	f := &s.found[s.unplaced]
+	f.meaning, f.first, f.last = m, uint8(first), uint8(s.words-1)
+	s.unplaced++
+	s.seen.addAll(m.classes())
 	if m.continues() && s.opened < len(s.open) {
 		s.open[s.opened].hash, s.open[s.opened].first = hash, first
 		s.opened++
 	}
 }
 
-func (s *sentence) mark(c class, first int) {
+// place brings places up to date.
+func (s *sentence) place() {
+	for _, f := range s.found[:s.unplaced] {
+		for word, set := range f.meaning.classes() {
+			for ; set != 0; set &= set - 1 {
+				p := &s.places[uint8(word*64+bits.TrailingZeros64(set))]
+				p.starts |= 1 << f.first
+				p.ends |= 1 << f.last
+			}
+		}
+	}
+	s.unplaced, s.placed = 0, true
+}
+
+// mark gives the latest word a class that comes from punctuation.
+func (s *sentence) mark(c class) {
 	s.seen.add(c)
-	s.places[c].starts |= 1 << (first & 63)
-	s.places[c].ends |= 1 << ((s.words - 1) & 63)
+	s.places[c].starts |= 1 << max(s.words-1, 0)
+	s.places[c].ends, s.placed = s.places[c].starts, true
 }
 
 // endsAt reports whether the ASCII punctuation at i ends the sentence. It notes e-mail addresses.
@@ -154,7 +203,7 @@ func (s *sentence) endsAt(text []byte, i int) bool {
 		return endsValue(text, i)
 	case '@':
 		if s.spans[s.words-1].end == i && isLetter(at(text, i+1)) {
-			s.mark(classMailbox, s.words-1)
+			s.mark(classMailbox)
 		}
 	}
 	return false

@@ -49,7 +49,7 @@ type compiler struct {
 }
 
 type phrase struct {
-	classes   []class
+	classes   classSet
 	continues bool
 }
 
@@ -112,8 +112,8 @@ func (c *compiler) addPhrases(spelled string, words []string) {
 		p = cmp.Or(c.phrases[hash], &phrase{})
 		c.phrases[hash] = p
 	}
-	if latest := class(len(c.classes) - 1); p != nil && !slices.Contains(p.classes, latest) {
-		p.classes = append(p.classes, latest)
+	if p != nil {
+		p.classes.add(class(len(c.classes) - 1))
 	}
 }
 
@@ -146,7 +146,6 @@ func (c *compiler) readRules(file string) {
 		}
 		r := rule{idea: uint8(len(c.ideas) - 1), weight: c.number(fields[0]), first: uint16(len(c.steps))}
 		gap := uint8(anywhere)
-		var trigger []class
 		for _, field := range fields[1:] {
 			switch field[0] {
 			case '&':
@@ -158,21 +157,51 @@ func (c *compiler) readRules(file string) {
 			default:
 				st := c.step(field, gap)
 				c.steps, gap = append(c.steps, st), 0
-				if st.classes[1] == 0 {
-					r.needs.add(st.classes[0])
-				}
-				if trigger == nil && !slices.ContainsFunc(st.classes[:], func(cl class) bool { return c.common[cl] }) {
-					trigger = slices.DeleteFunc(st.classes[:], func(cl class) bool { return cl == 0 })
-				}
 			}
 		}
-		if r.end = uint16(len(c.steps)); trigger == nil {
-			trigger = []class{0}
+		r.end = uint16(len(c.steps))
+		c.file(r)
+	}
+}
+
+// file lists a rule under the classes of its first step that has no common one, else under class 0.
+func (c *compiler) file(r rule) {
+	var trigger, choice []class
+	for _, st := range c.steps[r.first:r.end] {
+		if st.gap == nowhere {
+			continue
 		}
-		for _, cl := range trigger {
-			c.rules[cl] = append(c.rules[cl], r)
+		classes := slices.DeleteFunc(st.classes[:], func(cl class) bool { return cl == 0 })
+		switch {
+		case trigger == nil && !slices.ContainsFunc(classes, func(cl class) bool { return c.common[cl] }):
+			trigger = classes
+		case len(classes) == 1:
+			r.needs.add(classes[0])
+		default:
+			choice = classes
 		}
 	}
+	if r.choice = setOf(choice); choice == nil {
+		r.choice = setOf(trigger)
+		r.choice.addAll(&r.needs)
+	}
+	if trigger == nil {
+		trigger = []class{0}
+	}
+	for _, cl := range trigger {
+		c.rules[cl] = append(c.rules[cl], r)
+	}
+}
+
+func setOf(classes []class) (set classSet) {
+	for _, cl := range classes {
+		set.add(cl)
+	}
+	return set
+}
+
+func literal(set classSet) string {
+	return fmt.Sprintf("{%#x, %#x, %#x, %#x}", set[0], set[1], set[2], set[3])
 }
 
 func (c *compiler) number(text string) uint8 {
@@ -208,7 +237,8 @@ func (c *compiler) step(field string, gap uint8) step {
 func (c *compiler) source() []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "// Code generated from rules/ by go generate. DO NOT EDIT.\n\npackage injection\n\n"+
-		"const classMailbox, classComment, classLead = %d, %d, %d\n", c.class("mailbox"), c.class("comment"), c.class("lead"))
+		"const classMailbox, classComment, classLead, classCount = %d, %d, %d, %d\n",
+		c.class("mailbox"), c.class("comment"), c.class("lead"), len(c.classes))
 	for i, name := range c.classes[1:] {
 		if !c.used[class(i+1)] {
 			c.Errorf("no rule uses the class %s", name)
@@ -233,8 +263,8 @@ func (c *compiler) writeRules(out *bytes.Buffer) {
 	for cl, list := range c.rules {
 		for _, r := range list {
 			triggers.add(class(cl))
-			rules = append(rules, fmt.Sprintf("{%d, %d, %d, %d, classSet{%#x, %#x, %#x, %#x}}",
-				r.idea, r.weight, r.first, r.end, r.needs[0], r.needs[1], r.needs[2], r.needs[3]))
+			rules = append(rules, fmt.Sprintf("{%d, %d, %d, %d, classSet%s, classSet%s}",
+				r.idea, r.weight, r.first, r.end, literal(r.needs), literal(r.choice)))
 		}
 		rulesOf[cl+1] = len(rules)
 	}
@@ -251,35 +281,33 @@ func (c *compiler) writeRules(out *bytes.Buffer) {
 func (c *compiler) writePhrases(out *bytes.Buffer) {
 	var (
 		filter   [1 << filterBits / 64]uint64
-		buckets  [1<<bucketBits + 1]int
+		ranks    [len(filter) + 1]int
 		keys     []uint32
 		meanings []int
-		lists    = []class{0}
-		offsets  = map[string]int{"[]": 0}
+		sets     = []string{literal(classSet{})}
 	)
 	for _, hash := range slices.Sorted(maps.Keys(c.phrases)) {
 		p := c.phrases[hash]
-		name := fmt.Sprint(p.classes)
-		if _, ok := offsets[name]; !ok {
-			offsets[name] = len(lists)
-			lists = append(append(lists, p.classes...), 0)
+		set := literal(p.classes)
+		if !slices.Contains(sets, set) {
+			sets = append(sets, set)
 		}
-		m := offsets[name] * 2
+		m := slices.Index(sets, set) * 2
 		if p.continues {
 			m++
 		}
 		keys, meanings = append(keys, keyOf(hash)), append(meanings, m)
 		filter[filterBit(hash)/64] |= 1 << (filterBit(hash) % 64)
-		buckets[bucketOf(hash)+1]++
+		ranks[filterBit(hash)/64+1]++
 	}
-	for i := range buckets[1:] {
-		buckets[i+1] += buckets[i]
+	for i := range filter {
+		ranks[i+1] += ranks[i]
 	}
 	writeArray(out, "filter", "uint64", "%#x", filter[:])
-	writeArray(out, "buckets", "uint16", "%d", buckets[:])
+	writeArray(out, "ranks", "uint16", "%d", ranks[:])
 	writeArray(out, "keys", "uint32", "%#x", keys)
 	writeArray(out, "meanings", "meaning", "%d", meanings)
-	writeArray(out, "classLists", "class", "%d", lists)
+	writeArray(out, "classSets", "classSet", "%s", sets)
 }
 
 func writeArray[T any](out *bytes.Buffer, name, typ, verb string, items []T) {

@@ -56,6 +56,8 @@ func unit(text []byte, i int) (hash uint64, end int, s script) {
 			c, number = c|0x20, 0
 		case isDigit(c):
 			c = "oi2eas6t89"[c-'0'] // as in "1gn0re"
+		case c < utf8.RuneSelf:
+			return mix(hash^number, chunk), i, latin
 		default:
 			var r rune
 			if r, size = utf8.DecodeRune(text[i:]); scriptOf(r) != latin {
@@ -103,14 +105,11 @@ func mix(hash, more uint64) uint64 {
 	return (bits.RotateLeft64(hash, 29) ^ more) * 0x9E3779B97F4A7C15
 }
 
-// A phrase's hash picks a bit of the filter, then a bucket, and is compared by its key.
-const (
-	filterBits = 17
-	bucketBits = 12
-)
+// filterBits is how much of a phrase's hash picks its bit in the filter. keys holds more of each
+// hash, in the same order, and ranks says where in keys each word of the filter starts.
+const filterBits = 17
 
 func filterBit(hash uint64) uint64 { return hash >> (64 - filterBits) }
-func bucketOf(hash uint64) uint64  { return hash >> (64 - bucketBits) }
 func keyOf(hash uint64) uint32     { return uint32(hash >> 20) }
 
 // mayBeKnown rules out most words with one load.
@@ -119,16 +118,18 @@ func mayBeKnown(hash uint64) bool {
 	return filter[bit/64]>>(bit%64)&1 != 0
 }
 
-// meaning is an offset in classLists, times two, plus one if longer phrases start with this one.
+// meaning is an index in classSets, times two, plus one if longer phrases start with this one.
 type meaning uint16
 
-func (m meaning) continues() bool { return m&1 != 0 }
+func (m meaning) classes() *classSet { return &classSets[m/2] }
+func (m meaning) continues() bool    { return m&1 != 0 }
 
-// lookUp returns 0 for a phrase that is not in the tables.
+// lookUp returns 0 for a phrase that is not in the tables. The first key tried is the right one
+// unless two phrases share a bit.
 func lookUp(hash uint64) meaning {
-	bucket, key := bucketOf(hash), keyOf(hash)
-	for i := buckets[bucket]; i < buckets[bucket+1]; i++ {
-		if keys[i] == key {
+	word, bit := filterBit(hash)/64, filterBit(hash)%64
+	for i := int(ranks[word]) + bits.OnesCount64(filter[word]&(1<<bit-1)); i < int(ranks[word+1]); i++ {
+		if keys[i] == keyOf(hash) {
 			return meanings[i]
 		}
 	}

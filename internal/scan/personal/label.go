@@ -45,12 +45,13 @@ func (s *scanner) labelOf(n *number) label {
 // labelAt returns the label of the value that starts at i: the words before it, else its column's
 // heading, else the field that holds the whole text.
 func (s *scanner) labelAt(i int) label {
-	words, isKey := s.wordsBefore(i)
-	l := readLabel(s.text[words:i])
+	end, isKey := s.skipPunctuation(i, false)
+	start := s.phraseStart(end, i-labelReach)
+	l := readLabel(s.text[start:end])
 	if isKey && l == neutral {
 		// As in {"type": "ssn", "value": …} and {"card": {"number": …}}.
-		start, _ := s.wordsBefore(words)
-		l = readLabel(s.text[start:words]) &^ other
+		end, _ = s.skipPunctuation(start, true)
+		l = readLabel(s.text[s.phraseStart(end, start-labelReach):end]) &^ other
 	}
 	if l&topics == 0 {
 		l |= s.table.heading(s.text, i)
@@ -65,8 +66,9 @@ func (s *scanner) labelAt(i int) label {
 	return l
 }
 
-// wordsBefore returns the start of the phrase or key that leads up to i, and whether it is a key.
-func (s *scanner) wordsBefore(i int) (start int, isKey bool) {
+// skipPunctuation returns the end of the phrase that leads up to i, and whether it is a key. The
+// end is 0 if there is none: only a key reaches across a comma or a line break.
+func (s *scanner) skipPunctuation(i int, isKey bool) (end int, _ bool) {
 	limit, lines := max(i-labelReach, 0), 0
 	for ; i > limit && !isAlnum(s.text[i-1]) && s.text[i-1] < 0x80; i-- {
 		switch s.text[i-1] {
@@ -76,7 +78,7 @@ func (s *scanner) wordsBefore(i int) (start int, isKey bool) {
 			lines++
 		case ',', ';':
 			if !isKey {
-				return i, false
+				return 0, false
 			}
 		case ']':
 			// An accessibility snapshot puts [ref=e12] between a box's name and its value.
@@ -86,27 +88,32 @@ func (s *scanner) wordsBefore(i int) (start int, isKey bool) {
 		}
 	}
 	if lines > 0 && !isKey {
-		return i, false
+		return 0, false
 	}
-	for ; i > limit; i-- {
+	return i, isKey
+}
+
+// phraseStart goes back from i to the previous field, sentence or long number, or to limit.
+func (s *scanner) phraseStart(i, limit int) int {
+	for ; i > max(limit, 0); i-- {
 		switch c := s.text[i-1]; c {
 		case '\n', '\t', '"', ';', ':', '=', '|', '{', '<', '&':
-			return i, isKey
+			return i
 		case ',':
-			if s.text[i] != ' ' {
-				return i, isKey
+			if s.at(i) != ' ' {
+				return i
 			}
 		case ' ':
-			if s.at(i-2) == '.' && isUpper(s.text[i]) && !isUpper(s.at(i-3)) && !isUpper(s.at(i-4)) {
-				return i, isKey
+			if s.at(i-2) == '.' && isUpper(s.at(i)) && !isUpper(s.at(i-3)) && !isUpper(s.at(i-4)) {
+				return i
 			}
 		default:
 			if isDigit(c) && isDigit(s.at(i-2)) && isDigit(s.at(i-3)) && isDigit(s.at(i-4)) {
-				return i, isKey
+				return i
 			}
 		}
 	}
-	return i, isKey
+	return i
 }
 
 // readLabel reads a phrase or a name in any of the usual cases: card_number, cardNumber, CARD NO.
