@@ -20,6 +20,11 @@ const (
 	LargeResult     AlertKind = "large-result"
 )
 
+// AlertKinds lists every kind.
+func AlertKinds() []AlertKind {
+	return append([]AlertKind{NewServer, NewTarget, Denial, Found, ApprovalWaiting, ToolChanged, HookBroken, EventsLost}, Anomalies()...)
+}
+
 // Anomalies lists the kinds that compare a call with a person's or a server's own history.
 func Anomalies() []AlertKind { return []AlertKind{Burst, FirstWrite, LargeResult} }
 

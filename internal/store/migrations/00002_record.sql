@@ -35,11 +35,12 @@ CREATE INDEX holds_device ON holds (device, expires);
 
 -- An alert stands for count events with one topic, from time to last. body is the rest, as JSON.
 CREATE TABLE alerts (
-    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, topic BIGINT NOT NULL,
+    id BIGINT PRIMARY KEY, kind TEXT NOT NULL, topic BIGINT NOT NULL, identity TEXT NOT NULL,
     time BIGINT NOT NULL, last BIGINT NOT NULL, count BIGINT NOT NULL, body TEXT NOT NULL
 );
 CREATE INDEX alerts_topic ON alerts (topic, time);
 CREATE INDEX alerts_kind ON alerts (kind, id);
+CREATE INDEX alerts_identity ON alerts (identity, id);
 
 -- The topics that are news only once.
 CREATE TABLE known (topic BIGINT PRIMARY KEY);

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"time"
+
+	"toolgate/internal/record"
+)
+
+// The readers of the trail that keep their place in the store.
+const (
+	AlertCursor = "alerts"
+	OTLPCursor  = "otlp"
+)
+
+// Reached returns the last record that a reader has dealt with.
+func (s *Store) Reached(ctx context.Context, name string) (int64, error) {
+	return cursor(ctx, s.db, name)
+}
+
+func cursor(ctx context.Context, q querier, name string) (int64, error) {
+	return selectOne(ctx, q, column[int64], `SELECT seq FROM cursors WHERE name = $1`, name)
+}
+
+// Lease moves a cursor forward to seq, and keeps it for holder for a while. It returns where the
+// cursor stands, or ErrNotFound while another holder has it.
+func (s *Store) Lease(ctx context.Context, name, holder string, seq int64, keep time.Duration) (at int64, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		now := time.Now()
+		at, err = selectOne(ctx, t, column[int64], `UPDATE cursors SET holder = $2, until = $3, seq = CASE WHEN $4 > seq THEN $4 ELSE seq END
+			WHERE name = $1 AND (holder = $2 OR until <= $5) RETURNING seq`, name, holder, micros(now.Add(keep)), seq, micros(now))
+		return err
+	})
+	return at, err
+}
+
+// Head returns the signed checkpoint of the trail's end, unchecked.
+func (s *Store) Head(ctx context.Context) (record.Checkpoint, error) {
+	head, _, err := s.readHead(ctx, s.db)
+	return head, err
+}
+
+// AddTarget adds a place for alerts. shown is its address as the trail may keep it.
+func (s *Store) AddTarget(ctx context.Context, target *record.Target, shown, by string) error {
+	return s.write(ctx, func(t *tx) error {
+		_, err := t.ExecContext(ctx, `INSERT INTO alert_targets (id, kind, url, secret, digest_until, created) VALUES ($1, $2, $3, $4, $5, $6)`,
+			target.ID, string(target.Kind), target.URL, target.Secret, micros(target.DigestUntil), micros(target.Created))
+		if err != nil {
+			return err
+		}
+		return t.audit(ctx, record.Act{By: by, Action: "target.add", Target: target.ID, Detail: string(target.Kind) + " at " + shown})
+	})
+}
+
+// RemoveTarget removes a target, and what waits to be sent to it.
+func (s *Store) RemoveTarget(ctx context.Context, id, by string) error {
+	return s.write(ctx, func(t *tx) error {
+		_, err := selectOne(ctx, t, column[string], `DELETE FROM alert_targets WHERE id = $1 RETURNING id`, label(id))
+		if errors.Is(err, ErrNotFound) {
+			return fmt.Errorf("the target %q was %w: run 'toolgate alerts targets'", id, err)
+		} else if err != nil {
+			return err
+		}
+		return t.audit(ctx, record.Act{By: by, Action: "target.remove", Target: id})
+	})
+}
+
+// Targets returns every target, with its whole URL and without its secret.
+func (s *Store) Targets(ctx context.Context) ([]record.Target, error) {
+	return selectAll(ctx, s.db, func(t *record.Target) []any {
+		return []any{&t.ID, &t.Kind, &t.URL, (*instant)(&t.Created), (*instant)(&t.DigestUntil), (*instant)(&t.Delivered), &t.Failure, &t.Waiting}
+	}, `SELECT id, kind, url, created, digest_until, delivered, failure, (SELECT count(*) FROM outbox WHERE target = alert_targets.id)
+		FROM alert_targets ORDER BY created`)
+}
+
+// Message is the alerts that go to one target in one request. A retry has the same ID and alerts.
+type Message struct {
+	ID     string
+	Target record.Target
+	Alerts []record.Alert
+	// Digest says that some of the alerts waited for the day's digest.
+	Digest bool
+	// Attempt counts from 1.
+	Attempt int
+}
+
+const targetIsDue = `next_try <= $1 AND EXISTS (SELECT 1 FROM outbox WHERE target = alert_targets.id AND due <= $1)`
+
+// DueTargets returns the ids of the targets that have something to be sent now.
+func (s *Store) DueTargets(ctx context.Context) ([]string, error) {
+	return selectAll(ctx, s.db, column[string], `SELECT id FROM alert_targets WHERE `+targetIsDue, micros(time.Now()))
+}
+
+// Claim takes a target's next message, which no other replica then gets for the time of keep. It
+// returns ErrNotFound if another was first.
+func (s *Store) Claim(ctx context.Context, target string, keep time.Duration) (m Message, err error) {
+	err = s.write(ctx, func(t *tx) error {
+		now, fresh := time.Now(), "msg_"+rand.Text()
+		m, err = selectOne(ctx, t, func(m *Message) []any {
+			return []any{&m.ID, &m.Attempt, &m.Target.ID, &m.Target.Kind, &m.Target.URL, &m.Target.Secret}
+		}, `UPDATE alert_targets SET next_try = $2, attempts = attempts + 1, message = CASE WHEN message = '' THEN $3 ELSE message END
+			WHERE id = $4 AND `+targetIsDue+` RETURNING message, attempts, id, kind, url, secret`, micros(now), micros(now.Add(keep)), fresh, target)
+		if err == nil && m.ID == fresh {
+			_, err = t.ExecContext(ctx, `UPDATE outbox SET message = $1 WHERE target = $2
+				AND alert IN (SELECT alert FROM outbox WHERE target = $2 AND due <= $3 ORDER BY due, alert LIMIT $4)`, m.ID, target, micros(now), record.MaxPage)
+		}
+		if err != nil {
+			return err
+		}
+		const own = `FROM outbox WHERE target = $1 AND message = $2`
+		if m.Digest, err = selectOne(ctx, t, column[bool], `SELECT EXISTS (SELECT 1 `+own+` AND due > 0)`, target, m.ID); err != nil {
+			return err
+		}
+		m.Alerts, err = selectAlerts(ctx, t, `alerts.id IN (SELECT alert `+own+`) ORDER BY alerts.id`, target, m.ID)
+		return err
+	})
+	return m, err
+}
+
+// Attempted records how sending a message went, and that its target is left alone for a pause.
+// failure is empty for a success. With retry, the message is the target's next again.
+func (s *Store) Attempted(ctx context.Context, m *Message, failure string, retry bool, pause time.Duration) error {
+	return s.write(ctx, func(t *tx) error {
+		now := time.Now()
+		var p params
+		set := "failure = " + p.add(label(failure)) + ", next_try = " + p.add(micros(now.Add(pause)))
+		if failure == "" {
+			set += ", delivered = " + p.add(micros(now))
+		}
+		if !retry {
+			set += ", message = '', attempts = 0"
+			if _, err := t.ExecContext(ctx, `DELETE FROM outbox WHERE target = $1 AND message = $2`, m.Target.ID, m.ID); err != nil {
+				return err
+			}
+		}
+		_, err := t.ExecContext(ctx, `UPDATE alert_targets SET `+set+` WHERE id = `+p.add(m.Target.ID)+` AND message = `+p.add(m.ID), p...)
+		return err
+	})
+}
