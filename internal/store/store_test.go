@@ -17,7 +17,16 @@ func TestSQLite(t *testing.T) { onEitherDatabase(t, storetest.SQLite) }
 // onEitherDatabase lists the tests that run on SQLite and on PostgreSQL.
 func onEitherDatabase(t *testing.T, database storetest.Database) {
 	for name, test := range map[string]func(*testing.T, storetest.Database){
-		"ManyOpenAtOnce": manyOpenAtOnce,
+		"ManyOpenAtOnce":                 manyOpenAtOnce,
+		"AnyOrderAnyNumberOfTimes":       anyOrderAnyNumberOfTimes,
+		"BadEventsAreRejectedAlone":      badEventsAreRejectedAlone,
+		"OddCallsAreStillRecorded":       oddCallsAreStillRecorded,
+		"NoDeviceWritesAsAnother":        noDeviceWritesAsAnother,
+		"InventoryIsByIdentity":          inventoryIsByIdentity,
+		"IndexesFindWhatAScanFinds":      indexesFindWhatAScanFinds,
+		"SumsAgreeWithCalls":             sumsAgreeWithCalls,
+		"TamperingIsFoundAfterRetention": tamperingIsFoundAfterRetention,
+		"RetentionSplitsNoCallWrongly":   retentionSplitsNoCallWrongly,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, database) })
 	}
