@@ -86,8 +86,10 @@ func (s *scanner) nationalPhone(n *number) match {
 	case 0x254:
 		grouped = bracketed
 	}
-	if l := s.labelOf(n); l&phone != 0 && (n.mark() != '.' || grouped) ||
-		grouped && l&other == 0 && (n.mark() != ' ' || !s.inSeries(n)) {
+	if n.mark() == ' ' && s.inSeries(n) && (!grouped || s.labelOf(n)&phone == 0) || n.mark() == '.' && !grouped {
+		return match{}
+	}
+	if l := s.labelOf(n); l&phone != 0 || grouped && l&other == 0 {
 		return match{"phone", start, n.end()}
 	}
 	return match{}
