@@ -40,8 +40,8 @@ type Ruling struct {
 
 // Sealed is a Bundle with the gateway's signature.
 type Sealed struct {
-	Bundle    []byte `json:"bundle" doc:"The bundle, as JSON."`
-	Signature []byte `json:"signature" doc:"Ed25519, over \"toolgate bundle\", a line feed and the bundle."`
+	Bundle    []byte `json:"bundle,omitempty" doc:"The bundle, as JSON."`
+	Signature []byte `json:"signature,omitempty" doc:"Ed25519, over \"toolgate bundle\", a line feed and the bundle."`
 }
 
 // ErrForged is returned for a bundle that the gateway did not sign for this request.

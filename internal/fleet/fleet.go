@@ -115,6 +115,8 @@ type PolicyVersion struct {
 type Draft struct {
 	Source string `json:"source"`
 	Note   string `json:"note,omitempty" maxLength:"255"`
+	// File is what verdicts on this machine call the policy. It is not sent to a gateway.
+	File string `json:"-"`
 	// Base is the version that the editor started from. The draft is refused if another came since.
 	Base int64 `json:"base" doc:"The version that was edited. If it is no longer the newest, the answer is 409."`
 }

@@ -14,8 +14,11 @@ import (
 	"toolgate/internal/text"
 )
 
-// MaxRoster is the number of people in the largest roster.
-const MaxRoster = 500_000
+// The largest roster, in people and in bytes.
+const (
+	MaxRoster      = 500_000
+	MaxRosterBytes = 64 << 20
+)
 
 // The headers that directories and spreadsheets give each column, best first, as letters only.
 var (

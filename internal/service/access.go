@@ -62,7 +62,11 @@ func checkNames(names ...string) error {
 
 // Authenticate returns the service for whoever holds a token, a session or a device's credential.
 func (s *Service) Authenticate(ctx context.Context, secret string) (Session, error) {
-	k, err := s.recall(ctx, hashOf(secret))
+	return s.authenticate(ctx, hashOf(secret))
+}
+
+func (s *Service) authenticate(ctx context.Context, hash string) (Session, error) {
+	k, err := s.recall(ctx, hash)
 	switch {
 	case errors.Is(err, store.ErrNotFound), k.Kind == store.SignInLink:
 		return Session{}, refuse(ErrUnknown, "the gateway does not know this credential: ask an admin for a token")
@@ -73,7 +77,7 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (Session, err
 	case !k.Valid(time.Now()):
 		return Session{}, refuse(ErrUnknown, "this %s has expired or was revoked: get a new one", k.Kind)
 	}
-	caller := Caller{User: k.Holder(), Role: k.Role, Credential: k.ID, Groups: k.groups}
+	caller := Caller{User: k.Holder(), Role: k.Role, Credential: k.ID, Groups: k.groups, hash: hash}
 	if k.Role == Device {
 		caller.Device = k.Device
 	}
@@ -132,7 +136,7 @@ func (s Session) RevokeToken(ctx context.Context, id string) error {
 
 // CreateLink returns a code that signs one browser in as the caller.
 func (s Session) CreateLink(ctx context.Context) (fleet.Token, error) {
-	if err := s.need(Viewer, Approver, Admin); err != nil {
+	if err := s.needReader(); err != nil {
 		return fleet.Token{}, err
 	}
 	if s.Caller.Credential != "" {

@@ -53,49 +53,40 @@ func (l *live) standing(device string) (*fleet.Bundle, <-chan struct{}) {
 	}, l.waiting[device]
 }
 
-// Await returns the caller's bundle as soon as its tag is not the given one, or nil if enough is
-// closed first. An admin gets the bundle of the gateway's own machine.
-func (s Session) Await(ctx context.Context, tag string, enough <-chan struct{}) (*fleet.Bundle, error) {
-	if err := s.need(Device, Admin); err != nil {
+// Poll returns the device's signed bundle as soon as its tag is not the poll's, or an empty one if
+// enough is closed first.
+func (s Session) Poll(ctx context.Context, p fleet.Poll, enough <-chan struct{}) (*fleet.Sealed, error) {
+	if err := s.need(Device); err != nil {
 		return nil, err
 	}
 	b, changed := s.live.standing(s.Caller.Device)
-	if b.Tag != tag {
+	if b.Tag != p.Tag {
 		// The tag may come from a replica that is a moment ahead of this one.
 		if err := s.look(ctx); err != nil {
 			return nil, err
 		}
 		b, changed = s.live.standing(s.Caller.Device)
 	}
-	for b.Tag == tag {
+	for b.Tag == p.Tag {
 		select {
 		case <-enough:
-			return nil, nil
+			return &fleet.Sealed{}, nil
 		case <-changed:
 			b, changed = s.live.standing(s.Caller.Device)
 		}
 	}
+	// What ended the wait may be the device's revocation, or a change of its groups.
+	s, err := s.authenticate(ctx, s.Caller.hash)
+	if err != nil {
+		return nil, err
+	}
 	holds, err := s.store.Decided(ctx, s.Caller.Device)
+	if err != nil {
+		return nil, err
+	}
 	for _, h := range holds {
 		b.Rulings = append(b.Rulings, fleet.Ruling{Hold: h.ID, Status: h.Status, By: h.By, Cover: h.Cover})
 	}
-	return b, err
-}
-
-// Poll is Await for the device that holds secret, signed. The answer is empty if nothing changed.
-func (s *Service) Poll(ctx context.Context, secret string, p fleet.Poll, enough <-chan struct{}) (*fleet.Sealed, error) {
-	device, err := s.Authenticate(ctx, secret)
-	if err = cmp.Or(err, device.need(Device)); err != nil {
-		return nil, err
-	}
-	b, err := device.Await(ctx, p.Tag, enough)
-	if err != nil || b == nil {
-		return &fleet.Sealed{}, err
-	}
-	// What ended the wait may be the device's revocation, or a change of its groups.
-	if device, err = s.Authenticate(ctx, secret); err != nil {
-		return nil, err
-	}
-	b.Nonce, b.User, b.Groups = p.Nonce, device.Caller.User, device.Caller.Groups
+	b.Nonce, b.User, b.Groups = p.Nonce, s.Caller.User, s.Caller.Groups
 	return b.Seal(s.live.key)
 }

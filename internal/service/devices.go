@@ -89,9 +89,18 @@ func (s Session) ownerOf(ctx context.Context, account string) (string, error) {
 	return account, err
 }
 
+// Report keeps what the calling device says of itself, and raises an alert for a hook that stopped working.
+func (s Session) Report(ctx context.Context, r fleet.Report) error {
+	if err := s.Configured(ctx, r.Servers); err != nil {
+		return err
+	}
+	r.Servers = nil
+	return s.store.SaveReport(ctx, s.Caller.Device, r)
+}
+
 // Devices returns every device, revoked ones included.
 func (s Session) Devices(ctx context.Context) ([]fleet.Device, error) {
-	if err := s.need(Viewer, Approver, Admin); err != nil {
+	if err := s.needReader(); err != nil {
 		return nil, err
 	}
 	return s.store.Devices(ctx)
@@ -111,7 +120,7 @@ func (s Session) RevokeDevice(ctx context.Context, id string) error {
 
 // Roster returns everyone who was imported or has signed in.
 func (s Session) Roster(ctx context.Context) ([]fleet.Person, error) {
-	if err := s.need(Viewer, Approver, Admin); err != nil {
+	if err := s.needReader(); err != nil {
 		return nil, err
 	}
 	return s.store.Roster(ctx)

@@ -129,6 +129,19 @@ func (s *Service) recall(ctx context.Context, hash string) (known, error) {
 	return k, nil
 }
 
+// Healthy reports why this replica could not serve a device now, if that is so.
+func (s *Service) Healthy(ctx context.Context) error {
+	s.live.mu.Lock()
+	fresh := time.Since(s.live.looked) < trustFor
+	s.live.mu.Unlock()
+	if fresh {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*trustFor)
+	defer cancel()
+	return s.store.Ping(ctx)
+}
+
 // Watch follows what other replicas and processes change, until ctx ends.
 func (s *Service) Watch(ctx context.Context) {
 	tick := time.NewTicker(lookEvery)

@@ -12,6 +12,7 @@ import (
 
 	"toolgate/internal/fleet"
 	"toolgate/internal/policy"
+	"toolgate/internal/policy/active"
 	"toolgate/internal/store"
 )
 
@@ -38,7 +39,7 @@ func (s Session) Policies(ctx context.Context, from int64) ([]fleet.PolicyVersio
 }
 
 func (s Session) policies(ctx context.Context, from int64, limit int) ([]fleet.PolicyVersion, error) {
-	if err := s.need(Viewer, Approver, Admin, Device); err != nil {
+	if err := s.needOwnReader(); err != nil {
 		return nil, err
 	}
 	versions, err := s.store.Policies(ctx, cmp.Or(from, math.MaxInt64), limit+1)
@@ -67,8 +68,11 @@ func (s Session) Publish(ctx context.Context, d fleet.Draft) (fleet.PolicyVersio
 	}
 	d.Source = strings.ToValidUTF8(d.Source, "\ufffd")
 	newest, err := s.Policy(ctx, 0)
-	if err != nil || newest.Source == d.Source {
+	if err != nil {
 		return newest, err
+	}
+	if newest.Source == d.Source {
+		return newest, s.activate(ctx, newest, d.File)
 	}
 	v := fleet.PolicyVersion{Version: d.Base + 1, Author: s.Caller.User, Note: d.Note, Source: d.Source}
 	if err = s.store.AddPolicy(ctx, &v); errors.Is(err, store.ErrOvertaken) {
@@ -81,7 +85,28 @@ func (s Session) Publish(ctx context.Context, d fleet.Draft) (fleet.PolicyVersio
 		return fleet.PolicyVersion{}, err
 	}
 	v.Diff = difference(newest, v)
-	return v, nil
+	return v, s.activate(ctx, v, d.File)
+}
+
+// activate puts v in force on the machine whose record this is, unless a gateway governs that machine.
+func (s Session) activate(ctx context.Context, v fleet.PolicyVersion, file string) error {
+	dir := s.options.Dir
+	if _, err := active.Fleet.Source(dir); dir == "" || err == nil {
+		return nil
+	}
+	p, problems := policy.Parse(cmp.Or(file, fmt.Sprint("policy version ", v.Version)), []byte(v.Source), policy.Machine)
+	if p == nil {
+		return problems.Err()
+	}
+	if err := active.Activate(dir, active.Local, p, []byte(v.Source)); err != nil {
+		return err
+	}
+	// Another publisher may have come second in the store and first here.
+	newest, err := s.Policy(ctx, 0)
+	if err != nil || newest.Version == v.Version {
+		return err
+	}
+	return s.activate(ctx, newest, "")
 }
 
 // Rollback publishes an earlier version again, as a new one: laptops refuse to go back.

@@ -56,6 +56,8 @@ type Caller struct {
 	Credential string
 	// Groups are the user's, from the roster and from sign-in.
 	Groups []string
+
+	hash string // of the credential
 }
 
 // Options are the settings of a gateway. The zero value suits one machine.

@@ -46,6 +46,18 @@ func (s *Store) AddDevice(ctx context.Context, d *fleet.Device, by string, crede
 	})
 }
 
+// SaveReport keeps a device's report in place of its last.
+func (s *Store) SaveReport(ctx context.Context, id string, r fleet.Report) error {
+	report, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	return s.write(ctx, func(t *tx) error {
+		_, err := t.ExecContext(ctx, `UPDATE devices SET seen = $1, report = $2 WHERE id = $3`, micros(time.Now()), string(report), id)
+		return err
+	})
+}
+
 // DeviceByID returns one device.
 func (s *Store) DeviceByID(ctx context.Context, id string) (fleet.Device, error) {
 	return selectOne(ctx, s.db, deviceFields, `SELECT `+deviceColumns+` FROM devices WHERE id = $1`, id)

@@ -1,0 +1,25 @@
+package service
+
+import (
+	"context"
+
+	"toolgate/internal/fleet"
+)
+
+// Fleet is the administration of a gateway as the command line uses it: a Session, or a gateway's client.
+type Fleet interface {
+	Policy(ctx context.Context, version int64) (fleet.PolicyVersion, error)
+	Policies(ctx context.Context, from int64) ([]fleet.PolicyVersion, error)
+	Publish(ctx context.Context, d fleet.Draft) (fleet.PolicyVersion, error)
+	Rollback(ctx context.Context, r fleet.Rollback) (fleet.PolicyVersion, error)
+
+	Tokens(ctx context.Context) ([]fleet.Token, error)
+	CreateToken(ctx context.Context, r fleet.TokenRequest) (fleet.Token, error)
+	RevokeToken(ctx context.Context, id string) error
+	CreateLink(ctx context.Context) (fleet.Token, error)
+
+	Devices(ctx context.Context) ([]fleet.Device, error)
+	RevokeDevice(ctx context.Context, id string) error
+	Roster(ctx context.Context) ([]fleet.Person, error)
+	ImportRoster(ctx context.Context, csv []byte) (int, error)
+}
