@@ -32,6 +32,9 @@ func (a *app) policyCommand() *cobra.Command {
 		a.policyCheckCommand(),
 		a.policyTestCommand(),
 		a.policyApplyCommand(),
+		a.policyShowCommand(),
+		a.policyHistoryCommand(),
+		a.policyRollbackCommand(),
 		a.policySchemaCommand(),
 	)
 }
@@ -109,7 +112,10 @@ func (a *app) parsePolicy(file string, origin policy.Origin) (*policy.Policy, []
 	return p, src, nil
 }
 
-func (a *app) readPolicyFile(file string) ([]byte, error) {
+func (a *app) readPolicyFile(file string) ([]byte, error) { return a.readAtMost(file, policy.MaxSize) }
+
+// readAtMost reads a file, or with "-" standard input, to one byte past a limit that its parser names.
+func (a *app) readAtMost(file string, limit int64) ([]byte, error) {
 	in := a.stdin
 	if file != "-" {
 		f, err := os.Open(file)
@@ -119,7 +125,7 @@ func (a *app) readPolicyFile(file string) ([]byte, error) {
 		defer f.Close()
 		in = f
 	}
-	return io.ReadAll(io.LimitReader(in, policy.MaxSize+1)) // Parse names the limit
+	return io.ReadAll(io.LimitReader(in, limit+1))
 }
 
 func (a *app) printProblems(problems policy.Problems) {
@@ -233,29 +239,4 @@ func (a *app) runExamples(file, tests string) ([]exampleResult, error) {
 		results = append(results, exampleResult{e.Name, e.Line, e.Passes(&v), e.Expect, e.Rule, v.Action, v.Reasons})
 	}
 	return results, nil
-}
-
-func (a *app) policyApplyCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "apply FILE", Short: "Compile a policy and put it in force", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			p, src, err := a.parsePolicy(args[0], policy.Machine)
-			if err == nil {
-				err = active.Activate(a.dir, active.Local, p, src)
-			} else if errors.Is(err, errFindings) {
-				err = errors.New("the policy was not applied, and the one in force is unchanged")
-			}
-			if err != nil {
-				return err
-			}
-			if a.json {
-				return printJSON(a.stdout, struct {
-					File string      `json:"file"`
-					Mode policy.Mode `json:"mode"`
-				}{p.File, p.Mode})
-			}
-			fmt.Fprintf(a.stdout, "Applied %s (%s).\n", args[0], describePolicy(p))
-			return nil
-		},
-	}
 }

@@ -4,18 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"toolgate/internal/host"
+	"toolgate/internal/device"
 	"toolgate/internal/service"
 	"toolgate/internal/spool"
-	"toolgate/internal/store"
 	"toolgate/internal/text"
 )
 
@@ -30,32 +27,21 @@ type openRecord struct {
 
 // record opens the record, with this machine's latest calls in it.
 func (a *app) record(ctx context.Context) (*openRecord, error) {
-	return a.localRecord(ctx)
-}
-
-// owner is whoever can open this machine's files, which makes them the admin of its record.
-func (a *app) owner() service.Caller {
-	person, _ := a.dir.Person() // it names the OS account even when it fails
-	return service.Caller{User: person.User, Role: service.Admin}
-}
-
-// enrolled reports whether this machine's reviews are a gateway's to decide.
-func (a *app) enrolled() bool {
-	_, err := os.Stat(a.dir.Path("person"))
-	return !host.Missing(err)
-}
-
-// localRecord opens this machine's own record.
-func (a *app) localRecord(ctx context.Context) (*openRecord, error) {
-	st, err := store.Open(ctx, store.File(a.dir))
+	client, err := a.gateway(ctx)
 	if err != nil {
 		return nil, err
 	}
-	svc := service.New(st, service.Options{Dir: a.dir, Log: slog.New(slog.NewTextHandler(a.stderr, nil))})
-	r := &openRecord{Record: svc.As(a.owner()), close: st.Close}
+	r, deliver := &openRecord{Record: client, close: client.Close}, a.upload
+	if client == nil {
+		svc, st, err := a.openService(ctx, "", service.Options{})
+		if err != nil {
+			return nil, err
+		}
+		r, deliver = &openRecord{Record: svc.As(a.owner()), close: st.Close}, func(ctx context.Context) error { return svc.Drain(ctx, a.dir) }
+	}
 	said := ""
 	r.catchUp = func(ctx context.Context) {
-		if err := svc.Drain(ctx, a.dir); err != nil && ctx.Err() == nil && err.Error() != said {
+		if err := deliver(ctx); err != nil && ctx.Err() == nil && err.Error() != said {
 			said = err.Error()
 			a.warn("the latest calls are not in the record yet: %v", err)
 		}
@@ -66,6 +52,15 @@ func (a *app) localRecord(ctx context.Context) (*openRecord, error) {
 	}
 	return r, nil
 }
+
+// owner is whoever can open this machine's files, which makes them the admin of its record.
+func (a *app) owner() service.Caller {
+	person, _ := a.dir.Person() // it names the OS account even when it fails
+	return service.Caller{User: person.User, Role: service.Admin}
+}
+
+// enrolled reports whether this machine's reviews are a gateway's to decide.
+func (a *app) enrolled() bool { return device.Governed(a.dir, a.view) }
 
 // withRecord returns the handler of a command that works on the record.
 func (a *app) withRecord(run func(ctx context.Context, r *openRecord, args []string) error) func(*cobra.Command, []string) error {

@@ -52,6 +52,13 @@ func (a *app) commands() []*cobra.Command {
 		// Other doors.
 
 		// The gateway.
+		a.serveCommand(),
+		a.tokenCommand(),
+		a.deviceCommand(),
+		a.rosterCommand(),
+		a.enrollCommand(),
+		a.unenrollCommand(),
+		a.syncCommand(),
 
 		a.versionCommand(),
 	}

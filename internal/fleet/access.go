@@ -20,6 +20,9 @@ const (
 	Laptop Role = "device"
 )
 
+// TokenRoles lists the roles that a token can be made for.
+func TokenRoles() []Role { return []Role{Admin, Approver, Viewer, Member, Enroll} }
+
 // Token describes a credential. The gateway keeps only a hash of the secret.
 type Token struct {
 	ID      string    `json:"id"`

@@ -2,7 +2,10 @@
 package fleet
 
 import (
+	"cmp"
 	"crypto/ed25519"
+	"slices"
+	"strings"
 	"time"
 
 	"toolgate/internal/call"
@@ -70,6 +73,9 @@ type Hook struct {
 // Working reports whether the hook is installed and nothing stops it.
 func (h Hook) Working() bool { return len(h.Levels) > 0 && len(h.Problems) == 0 }
 
+// Fault says why a hook is not working.
+func (h Hook) Fault() string { return cmp.Or(strings.Join(h.Problems, "; "), "no hook is installed") }
+
 // Device is one OS account on one machine.
 type Device struct {
 	ID       string    `json:"id"`
@@ -87,6 +93,23 @@ type Device struct {
 	Owner string `json:"owner,omitempty"`
 	// Report is the last one, without its servers, which are in the inventory.
 	Report Report `json:"report"`
+}
+
+// State says in a few words what needs attention on the device, or "ok".
+func (d *Device) State() string {
+	switch {
+	case !d.Revoked.IsZero():
+		return "revoked"
+	case d.Seen.IsZero():
+		return "never reported"
+	}
+	problems := slices.Clone(d.Report.Problems)
+	for _, h := range d.Report.Hooks {
+		if !h.Working() {
+			problems = append(problems, h.Agent+": "+h.Fault())
+		}
+	}
+	return cmp.Or(strings.Join(problems, "; "), "ok")
 }
 
 // Person is an entry in the roster.
@@ -109,6 +132,12 @@ type PolicyVersion struct {
 	Source  string    `json:"source"`
 	// Diff is the unified difference from the version before.
 	Diff string `json:"diff"`
+}
+
+// Lines counts the lines that the version added and removed.
+func (v *PolicyVersion) Lines() (added, removed int) {
+	_, hunks, _ := strings.Cut(v.Diff, "\n@@")
+	return strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
 }
 
 // Draft is a policy to publish.

@@ -34,6 +34,9 @@ func NormalUser(user string) string { return strings.ToLower(strings.TrimSpace(u
 // ParseRoster reads a CSV file with an "email" column, and optionally "name", "account" and
 // "groups". Rows of the same person are merged.
 func ParseRoster(data []byte) ([]Person, error) {
+	if len(data) > MaxRosterBytes {
+		return nil, fmt.Errorf("the roster is larger than the limit of %d MiB", MaxRosterBytes>>20)
+	}
 	data, err := text.Decode(data)
 	if err != nil {
 		return nil, err

@@ -17,29 +17,29 @@ const AnyFinding = "any"
 // Filter selects calls. An empty field selects all.
 type Filter struct {
 	// ID is a call's id.
-	ID    string `json:"id,omitempty"`
-	User  string `json:"user,omitempty"`
-	Agent string `json:"agent,omitempty"`
+	ID    string `json:"id,omitempty" query:"id"`
+	User  string `json:"user,omitempty" query:"user"`
+	Agent string `json:"agent,omitempty" query:"agent"`
 	// Server is a name or an identity.
-	Server string `json:"server,omitempty"`
-	Tool   string `json:"tool,omitempty"`
+	Server string `json:"server,omitempty" query:"server"`
+	Tool   string `json:"tool,omitempty" query:"tool"`
 	// Verdict is an action's name.
-	Verdict string `json:"verdict,omitempty"`
+	Verdict string `json:"verdict,omitempty" query:"verdict"`
 	// Violations selects the calls whose verdict is not allow.
-	Violations bool   `json:"violations,omitzero"`
-	Status     Status `json:"status,omitempty"`
+	Violations bool   `json:"violations,omitzero" query:"violations"`
+	Status     Status `json:"status,omitempty" query:"status"`
 	// Finding is a kind, or AnyFinding.
-	Finding      string `json:"finding,omitempty"`
-	Conversation string `json:"conversation,omitempty"`
+	Finding      string `json:"finding,omitempty" query:"finding"`
+	Conversation string `json:"conversation,omitempty" query:"conversation"`
 	// Device is fast only together with User.
-	Device string `json:"device,omitempty"`
+	Device string `json:"device,omitempty" query:"device"`
 	// Search is a part of the server's name or identity or of the tool's name, in any letter case.
-	Search string `json:"search,omitempty"`
+	Search string `json:"search,omitempty" query:"search"`
 	// Contains is a part of the arguments, in any letter case. No index serves it.
-	Contains string `json:"contains,omitempty"`
+	Contains string `json:"contains,omitempty" query:"contains"`
 	// Since is included, and Until is not.
-	Since time.Time `json:"since,omitzero"`
-	Until time.Time `json:"until,omitzero"`
+	Since time.Time `json:"since,omitzero" query:"since"`
+	Until time.Time `json:"until,omitzero" query:"until"`
 }
 
 // Check names the first field that has no such value.
@@ -95,11 +95,11 @@ const (
 // Query asks for one page of calls.
 type Query struct {
 	Filter
-	Order Order `json:"order,omitempty"`
+	Order Order `json:"order,omitempty" query:"order"`
 	// Cursor is the Next of the page before.
-	Cursor string `json:"cursor,omitempty"`
+	Cursor string `json:"cursor,omitempty" query:"cursor"`
 	// Limit is at most MaxPage, which is also the default.
-	Limit int `json:"limit,omitzero"`
+	Limit int `json:"limit,omitzero" query:"limit"`
 }
 
 // Page is a part of a listing. It may be short, or even empty, and still have a Next.

@@ -97,8 +97,8 @@ func (s Session) CreateToken(ctx context.Context, r fleet.TokenRequest) (fleet.T
 		return fleet.Token{}, err
 	}
 	switch {
-	case !slices.Contains([]Role{Admin, Approver, Viewer, fleet.Member, fleet.Enroll}, r.Role):
-		return fleet.Token{}, refuse(ErrInvalid, "%q is not a role: use admin, approver, viewer, member or enroll", r.Role)
+	case !slices.Contains(fleet.TokenRoles(), r.Role):
+		return fleet.Token{}, refuse(ErrInvalid, "%q is not a role: use one of %v", r.Role, fleet.TokenRoles())
 	case r.Seconds < 0 || r.Seconds > int64(maxTokenLife.Seconds()):
 		return fleet.Token{}, refuse(ErrInvalid, "a token lasts from a second to 730 days")
 	case r.Role == fleet.Member && r.User == "":

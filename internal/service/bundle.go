@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -20,8 +19,8 @@ mode: observe
 `
 
 // Start readies the service to be a gateway: it loads the key that signs bundles and, if there is no
-// policy, publishes source or else one that observes. It reports whether no gateway had run before.
-func (s *Service) Start(ctx context.Context, source string) (first bool, err error) {
+// policy, publishes one that observes. It reports whether no gateway had run before.
+func (s *Service) Start(ctx context.Context) (first bool, err error) {
 	fresh := rand.Text()
 	secret, err := s.store.Setting(ctx, "bundle-key", fresh)
 	if err != nil {
@@ -29,7 +28,7 @@ func (s *Service) Start(ctx context.Context, source string) (first bool, err err
 	}
 	seed := sha256.Sum256([]byte(secret))
 	s.live.key = ed25519.NewKeyFromSeed(seed[:])
-	err = s.store.AddPolicy(ctx, &fleet.PolicyVersion{Version: 1, Author: "toolgate", Note: "first start", Source: cmp.Or(source, firstPolicy)})
+	err = s.store.AddPolicy(ctx, &fleet.PolicyVersion{Version: 1, Author: "toolgate", Note: "first start", Source: firstPolicy})
 	if err != nil && !errors.Is(err, store.ErrOvertaken) {
 		return false, err
 	}

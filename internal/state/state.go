@@ -21,6 +21,11 @@ type Dir string
 // Default returns the folder in a home.
 func Default(home string) Dir { return Dir(filepath.Join(home, ".toolgate")) }
 
+// System returns the folder in which a managed machine keeps its gateway. Root owns it, and all can read it.
+func System(v *host.View) Dir {
+	return Dir(v.System("/etc/toolgate", "/Library/Application Support/toolgate", "ProgramData/toolgate"))
+}
+
 // Path returns a path inside the folder. Each package names its own files.
 func (d Dir) Path(elem ...string) string { return filepath.Join(string(d), filepath.Join(elem...)) }
 
@@ -66,10 +71,16 @@ func (p *Person) code(c *codec.Coder) {
 	codec.Strings(c, &p.Groups)
 }
 
+// PersonFile returns the file that SetPerson writes.
+func (d Dir) PersonFile() string { return d.Path("person") }
+
 // Person returns the person that enrolment bound this machine to, else the OS account.
 func (d Dir) Person() (Person, error) {
 	var p Person
-	data, err := host.ReadFile(d.Path("person"), host.MaxConfig)
+	data, err := host.ReadFile(d.PersonFile(), host.MaxConfig)
+	if host.Missing(err) {
+		data, err = host.ReadFile(System(host.Local("", "")).PersonFile(), host.MaxConfig)
+	}
 	if err == nil {
 		if err = codec.Decode(data, p.code); err == nil {
 			return p, nil
@@ -82,10 +93,10 @@ func (d Dir) Person() (Person, error) {
 	if host.Missing(err) {
 		return Person{User: name}, nil
 	}
-	return Person{User: name}, fmt.Errorf("%s: %w", d.Path("person"), err)
+	return Person{User: name}, fmt.Errorf("%s: %w", d.PersonFile(), err)
 }
 
 // SetPerson binds this machine to p.
 func (d Dir) SetPerson(p Person) error {
-	return atomicfile.Write(d.Path("person"), codec.Append(nil, p.code), 0o600)
+	return atomicfile.Write(d.PersonFile(), codec.Append(nil, p.code), 0o600)
 }

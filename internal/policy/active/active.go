@@ -81,7 +81,7 @@ func Load(dir state.Dir, view *host.View, workspaces []string) (policy.Set, erro
 	var set policy.Set
 	var failed error
 	for _, slot := range [...]Slot{Fleet, Local, Disabled} {
-		switch p, err := slot.Read(dir); {
+		switch p, err := slot.read(dir, view); {
 		case p != nil:
 			set = append(set, p)
 		case err != nil && slot == Disabled:
@@ -95,10 +95,10 @@ func Load(dir state.Dir, view *host.View, workspaces []string) (policy.Set, erro
 }
 
 // Enforcing reports whether a failure must deny the call. It answers when Load cannot.
-func Enforcing(dir state.Dir, _ *host.View) bool {
+func Enforcing(dir state.Dir, view *host.View) bool {
 	for _, slot := range [...]Slot{Fleet, Local} {
-		p, err := slot.Read(dir)
-		if err != nil && slot.marked(dir, enforcing) || p != nil && enforces(dir, p) {
+		p, err := slot.read(dir, view)
+		if err != nil && slot.marked(dir, enforcing) || errors.Is(err, errFirstPolicy) || p != nil && enforces(dir, p) {
 			return true
 		}
 	}

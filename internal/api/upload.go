@@ -1,0 +1,167 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/go-json-experiment/json"
+	"github.com/klauspost/compress/gzip"
+
+	"toolgate/internal/call"
+	"toolgate/internal/fleet"
+	"toolgate/internal/record"
+	"toolgate/internal/text"
+)
+
+const (
+	eventsPath = "/device/events"
+	linesType  = "application/jsonl"
+	// maxEventBytes bounds one line, which takes many times its size once it is decoded.
+	maxEventBytes = 1 << 20
+)
+
+var (
+	zippers   = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+	unzippers = sync.Pool{New: func() any { return new(gzip.Reader) }}
+)
+
+type uploadInput struct {
+	Encoding string `header:"Content-Encoding" enum:"gzip,identity"`
+	RawBody  []byte `contentType:"application/jsonl"`
+}
+
+// upload stores a batch of JSON Lines. A line that is no event is named in the receipt, and stops no other.
+func (s *Server) upload(ctx context.Context, in *uploadInput) (record.Receipt, error) {
+	data, size := in.RawBody, int64(len(in.RawBody))
+	zipped := in.Encoding == "gzip"
+	if zipped && size >= 4 {
+		size = int64(binary.LittleEndian.Uint32(data[size-4:])) // gzip ends with the size, which unzip holds it to
+	}
+	if size > fleet.MaxBatchBytes {
+		return record.Receipt{}, tooLarge("a batch must be gzip of at most %d MiB, or that much plain text", fleet.MaxBatchBytes>>20)
+	}
+	if err := s.decoding.Acquire(ctx, size); err != nil {
+		return record.Receipt{}, err
+	}
+	defer s.decoding.Release(size)
+	if zipped {
+		var err error
+		if data, err = unzip(data, size); err != nil {
+			return record.Receipt{}, huma.Error400BadRequest("the batch is not one whole gzip stream: " + err.Error())
+		}
+	}
+	count := bytes.Count(bytes.TrimSpace(data), []byte("\n")) + 1
+	if count > fleet.MaxBatchEvents {
+		return record.Receipt{}, tooLarge("a batch holds at most %d events", fleet.MaxBatchEvents)
+	}
+	events, unread := decodeLines(data, count)
+	if len(unread) == len(events) {
+		return record.Receipt{}, huma.Error400BadRequest("the batch is not JSON Lines of events", &huma.ErrorDetail{Location: "line 1", Message: unread[0]})
+	}
+	receipt, err := SessionOf(ctx).Ingest(ctx, events)
+	for i, rejection := range receipt.Rejected {
+		if why, ok := unread[rejection.Index]; ok {
+			receipt.Rejected[i].Reason = why
+		}
+	}
+	s.metrics.events.WithLabelValues("stored").Add(float64(receipt.Stored))
+	s.metrics.events.WithLabelValues("duplicate").Add(float64(receipt.Duplicates))
+	s.metrics.events.WithLabelValues("rejected").Add(float64(len(receipt.Rejected)))
+	return receipt, err
+}
+
+func tooLarge(format string, limit int) error {
+	return huma.NewError(http.StatusRequestEntityTooLarge, fmt.Sprintf(format, limit))
+}
+
+func unzip(zipped []byte, size int64) ([]byte, error) {
+	r := unzippers.Get().(*gzip.Reader)
+	defer unzippers.Put(r)
+	if err := r.Reset(bytes.NewReader(zipped)); err != nil {
+		return nil, err
+	}
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	n, err := data.ReadFrom(io.LimitReader(r, size+1))
+	if err == nil && n != size {
+		err = errors.New("it is longer than it says")
+	}
+	return data.Bytes(), err
+}
+
+// decodeLines returns an event for each line. A line that cannot be read gets an empty event, which
+// the service rejects, and its reason in unread.
+func decodeLines(data []byte, count int) (events []call.Event, unread map[int]string) {
+	events, unread = make([]call.Event, 0, count), map[int]string{}
+	for line := range bytes.SplitSeq(bytes.TrimSpace(data), []byte("\n")) {
+		i := len(events)
+		if events = append(events, call.Event{}); len(line) > maxEventBytes {
+			unread[i] = fmt.Sprintf("an event is at most %d MiB", maxEventBytes>>20)
+		} else if err := json.Unmarshal(line, &events[i]); err != nil {
+			events[i], unread[i] = call.Event{}, text.Cut(err.Error(), 200)
+		}
+	}
+	return events, unread
+}
+
+// Ingest uploads events, in as many batches as they need. It succeeds only if the gateway has
+// accounted for every one. An event that cannot be sent goes as a notice of its loss.
+func (c *Client) Ingest(ctx context.Context, events []call.Event) (record.Receipt, error) {
+	var total record.Receipt
+	for done := 0; done < len(events); {
+		body, count := encodeBatch(events[done:])
+		receipt, err := exchange[record.Receipt](ctx, c, request{
+			method: http.MethodPost, path: eventsPath, body: body,
+			header: http.Header{"Content-Type": {linesType}, "Content-Encoding": {"gzip"}},
+		}, nil)
+		if err != nil {
+			return total, err
+		}
+		if counted := receipt.Stored + receipt.Duplicates + len(receipt.Rejected); counted != count {
+			return total, fmt.Errorf("the gateway acknowledged %d of %d events", counted, count)
+		}
+		total.Stored, total.Duplicates = total.Stored+receipt.Stored, total.Duplicates+receipt.Duplicates
+		for _, rejection := range receipt.Rejected {
+			total.Rejected = append(total.Rejected, record.Rejection{Index: done + rejection.Index, Reason: rejection.Reason})
+		}
+		done += count
+	}
+	return total, nil
+}
+
+// encodeBatch returns the first of events as one compressed batch, and how many that holds.
+func encodeBatch(events []call.Event) (body []byte, count int) {
+	// Reverse proxies commonly refuse bodies over 1 MiB, which this much JSON stays under once zipped.
+	const enough = 2 << 20
+	var lines bytes.Buffer
+	for _, event := range events[:min(len(events), fleet.MaxBatchEvents)] {
+		line, err := json.Marshal(&event, lenient)
+		if err != nil || len(line) > maxEventBytes {
+			line, _ = json.Marshal(lossOf(event), lenient) // strings and numbers always marshal
+		}
+		lines.Write(append(line, '\n'))
+		if count++; lines.Len() >= enough {
+			break
+		}
+	}
+	var zipped bytes.Buffer
+	w := zippers.Get().(*gzip.Writer)
+	defer zippers.Put(w)
+	w.Reset(&zipped)
+	_, _ = w.Write(lines.Bytes()) // a bytes.Buffer takes everything
+	_ = w.Close()
+	return zipped.Bytes(), count
+}
+
+func lossOf(event call.Event) *call.Event {
+	return &call.Event{ID: event.ID, Time: time.Now(), Notice: &call.Notice{
+		Type: call.EventsLost, Count: 1, Text: "an event was not recorded, because it was damaged or too large to send",
+	}}
+}

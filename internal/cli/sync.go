@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/device"
+	"toolgate/internal/policy/active"
+)
+
+func (a *app) syncCommand() *cobra.Command {
+	var watch, linger bool
+	cmd := &cobra.Command{
+		Use: "sync", Short: "Deliver the recorded calls, and fetch the gateway's policy and approvals", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			resident := device.Resident{Dir: a.dir, View: a.view, Log: slog.New(slog.NewTextHandler(a.stderr, nil))}
+			if linger {
+				resident.Idle = device.Linger
+			}
+			if watch || linger {
+				return resident.Run(cmd.Context())
+			}
+			summary, err := device.Sync(cmd.Context(), a.dir, a.view)
+			switch {
+			case err != nil:
+				return err
+			case summary.Gateway == "":
+				return done(a, summary, "Every call is in this machine's record.")
+			}
+			return done(a, summary, "Every call is at %s, and version %d of its policy is in force.", summary.Gateway, summary.Policy)
+		},
+	}
+	cmd.Flags().BoolVar(&watch, "watch", false, "keep doing so, for a service manager")
+	cmd.Flags().BoolVar(&linger, "linger", false, "keep doing so until a few minutes after the last call; the hook starts this")
+	_ = cmd.Flags().MarkHidden("linger") // it fails only for a flag that does not exist
+	cmd.MarkFlagsMutuallyExclusive("watch", "linger")
+	return cmd
+}
+
+type enrollFlags struct {
+	device.Request
+	ca, proxy string
+	managed   bool
+}
+
+func (a *app) enrollCommand() *cobra.Command {
+	var f enrollFlags
+	cmd := &cobra.Command{
+		Use: "enroll URL --token TOKEN", Short: "Join a gateway: take its policy, and send it this machine's calls", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if f.Token = cmp.Or(f.Token, a.view.Getenv(tokenVariable)); f.Token == "" {
+				return usagef("pass --token or set %s: an admin makes one with 'toolgate token create --role enroll'", tokenVariable)
+			}
+			if f.Owner != "" && f.User == "" {
+				return usagef("--account says which account is --user's, so it needs --user")
+			}
+			if f.Route, err = a.routeTo(args[0], f.ca); err != nil {
+				return err
+			}
+			if f.proxy != "" {
+				f.Route.Proxy, f.Route.NoProxy = f.proxy, ""
+			}
+			return a.enroll(cmd.Context(), &f)
+		},
+	}
+	cmd.Flags().StringVar(&f.Token, "token", "", "a token with the role enroll (default $"+tokenVariable+")")
+	cmd.Flags().StringVar(&f.User, "user", "", "the `EMAIL` that calls are recorded under (default: the roster's owner of the OS account, else its name)")
+	cmd.Flags().BoolVar(&f.managed, "managed", false, "as root, enrol every account of the machine (default after 'install --managed')")
+	cmd.Flags().StringVar(&f.Owner, "account", "", "on a managed machine, bind only the OS account `NAME` to --user")
+	cmd.Flags().StringVar(&f.ca, "ca", "", "also trust the certificates in this PEM `FILE` (default $"+caVariable+", else $SSL_CERT_FILE)")
+	cmd.Flags().StringVar(&f.proxy, "proxy", "", "reach the gateway through the proxy at this `URL` (default $HTTPS_PROXY)")
+	return cmd
+}
+
+func (a *app) enroll(ctx context.Context, f *enrollFlags) error {
+	if f.managed && !device.Administrator() {
+		return errors.New("--managed enrols every account of this machine: run it as root or an administrator")
+	}
+	link, err := device.Enroll(ctx, a.dir, a.view, f.Request)
+	if err != nil {
+		return err
+	}
+	defer link.Close()
+	enrolled := struct {
+		Gateway string `json:"gateway"`
+		Device  string `json:"device"`
+		User    string `json:"user"`
+		Policy  int64  `json:"policy"`
+		Managed bool   `json:"managed"`
+	}{Gateway: f.Route.URL, Device: link.Enrolment.Device, User: a.owner().User, Policy: link.PolicyVersion()}
+	who := "this account"
+	if f.managed || device.Administrator() && device.Managed(a.view) {
+		if enrolled.Managed, err = device.Share(a.dir, a.view); err != nil {
+			return err
+		}
+		who = "every account of this machine"
+	}
+	if _, err := device.Sync(ctx, a.dir, a.view); err != nil {
+		a.warn("the first sync failed, and the next call will start another: %v", err)
+	}
+	if local, _ := active.Local.Read(a.dir); local != nil { // doctor reports a damaged one
+		a.warn("this machine's own policy (%s) still applies too, and can only make the gateway's stricter", local.File)
+	}
+	return done(a, enrolled, "Enrolled %s with %s, as %s. Version %d of its policy is in force.", who, enrolled.Gateway, enrolled.User, enrolled.Policy)
+}
+
+func (a *app) unenrollCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "unenroll", Short: "Leave the gateway, and take its policy out of force; on a managed machine, only as root", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !a.enrolled() {
+				return done(a, device.Summary{}, "This machine is not enrolled.")
+			}
+			if err := a.upload(cmd.Context()); err != nil {
+				a.warn("the last calls did not reach the gateway, and will go into this machine's own record: %v", err)
+			}
+			if err := device.Leave(a.dir, a.view); err != nil {
+				return err
+			}
+			return done(a, device.Summary{}, "Left the gateway. An admin can revoke the device with 'toolgate device revoke'.")
+		},
+	}
+}
