@@ -10,6 +10,7 @@ import (
 
 	"toolgate/internal/agent/agents"
 	"toolgate/internal/call"
+	"toolgate/internal/device"
 	"toolgate/internal/install"
 	"toolgate/internal/text"
 )
@@ -95,6 +96,12 @@ func (a *app) installCommand() *cobra.Command {
 			results, err := install.Install(r)
 			if err != nil {
 				return err
+			}
+			if flags.managed && flags.root == "" && !r.DryRun {
+				// If root enrolled first, every account follows now.
+				if _, err := device.Share(a.dir, a.view); err != nil {
+					return err
+				}
 			}
 			if err := a.printInstalled(results, r.DryRun, "installed", "already installed"); err != nil || a.json || r.DryRun {
 				return err

@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"toolgate/internal/api"
 	"toolgate/internal/service"
@@ -114,12 +114,12 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 func runGateway(ctx context.Context, svc *service.Service, server *api.Server, listener net.Listener) error {
 	// Whatever else the gateway serves is mounted here, with server.Handle.
 
-	var background sync.WaitGroup
-	defer background.Wait()
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
-	background.Go(func() { svc.Watch(working) })
-	return server.Serve(ctx, listener)
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { svc.Watch(working); return nil })
+	parts.Go(func() error { return svc.Run(working) })
+	parts.Go(func() error { defer stop(); return server.Serve(ctx, listener) })
+	return parts.Wait()
 }
 
 // greet says where the gateway is. It prints a sign-in link only at the first start or on a terminal,

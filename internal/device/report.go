@@ -4,8 +4,11 @@ import (
 	"context"
 	"time"
 
+	"toolgate/internal/agent/agents"
 	"toolgate/internal/fleet"
 	"toolgate/internal/host"
+	"toolgate/internal/identity"
+	"toolgate/internal/record"
 	"toolgate/internal/spool"
 	"toolgate/internal/version"
 )
@@ -30,7 +33,7 @@ func (l *Link) reportDue() bool {
 // report tells the gateway which servers are configured and how the hooks are. refused is why the
 // last bundle was not put in force, or nil.
 func (l *Link) report(ctx context.Context, view *host.View, refused error) error {
-	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion()}
+	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion(), Servers: configured(view)}
 	for _, problem := range []error{refused, spool.Check(l.dir)} {
 		if problem != nil {
 			r.Problems = append(r.Problems, problem.Error())
@@ -40,4 +43,17 @@ func (l *Link) report(ctx context.Context, view *host.View, refused error) error
 		return err
 	}
 	return writeJSON(l.dir.Path(reportedFile), reported{l.Enrolment.Device, r.Policy, time.Now()}, 0o600)
+}
+
+// configured returns the servers that the agents would load.
+func configured(view *host.View) []record.Configured {
+	var servers []record.Configured
+	for _, a := range agents.All() {
+		for _, d := range a.Servers(view) {
+			if d.Problem == "" && !d.Shadowed && !d.Disabled && len(servers) < fleet.MaxServers {
+				servers = append(servers, record.Configured{Agent: a.Name(), Server: identity.Of(view, &d)})
+			}
+		}
+	}
+	return servers
 }

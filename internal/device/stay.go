@@ -178,7 +178,7 @@ func (r *Resident) deliver(ctx context.Context, spooled <-chan struct{}, workers
 	if !r.persist(ctx, "enrol", func() (err error) { link, err = Connect(ctx, r.Dir, r.View); return err }) {
 		return
 	}
-	send := func() error { return record(ctx, r.Dir) }
+	send := func() error { return keep(ctx, r.Dir) }
 	var refused atomic.Pointer[error]
 	refused.Store(new(error))
 	if link != nil {

@@ -31,7 +31,7 @@ func Sync(ctx context.Context, dir state.Dir, view *host.View) (Summary, error) 
 		return Summary{}, err
 	}
 	if link == nil {
-		return Summary{}, errors.Join(record(ctx, dir), sweep(dir))
+		return Summary{}, errors.Join(keep(ctx, dir), sweep(dir))
 	}
 	defer link.Close()
 	if err := link.Upload(ctx); err != nil && !errors.As(err, new(*api.Refusal)) {
@@ -47,9 +47,9 @@ func Sync(ctx context.Context, dir state.Dir, view *host.View) (Summary, error) 
 	return Summary{Gateway: link.Enrolment.Route.URL, Policy: link.PolicyVersion()}, err
 }
 
-// record moves the spool into the machine's own file. The file is open only meanwhile, so that an
+// keep moves the spool into the machine's own file. The file is open only meanwhile, so that an
 // idle sync holds no memory and cannot write to a file that was moved away.
-func record(ctx context.Context, dir state.Dir) error {
+func keep(ctx context.Context, dir state.Dir) error {
 	if spool.Size(dir) == 0 {
 		return nil
 	}

@@ -49,6 +49,9 @@ type Admission struct {
 	MachineToken string `json:"machine_token,omitempty"`
 }
 
+// MaxServers is the most that one report lists.
+const MaxServers = 2000
+
 // Report is a laptop's account of itself.
 type Report struct {
 	Version string `json:"version" maxLength:"100"`

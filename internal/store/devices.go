@@ -3,12 +3,14 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
 	"toolgate/internal/fleet"
 	"toolgate/internal/record"
+	"toolgate/internal/text"
 )
 
 const deviceColumns = "id, person, host, account, os, machine, owner, enrolled, seen, revoked, report"
@@ -46,14 +48,29 @@ func (s *Store) AddDevice(ctx context.Context, d *fleet.Device, by string, crede
 	})
 }
 
-// SaveReport keeps a device's report in place of its last.
+// SaveReport keeps a device's report in place of its last. A hook that has stopped working is an
+// alert. Silence is none, and neither is an agent that was never hooked or is no longer there.
 func (s *Store) SaveReport(ctx context.Context, id string, r fleet.Report) error {
 	report, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
 	return s.write(ctx, func(t *tx) error {
-		_, err := t.ExecContext(ctx, `UPDATE devices SET seen = $1, report = $2 WHERE id = $3`, micros(time.Now()), string(report), id)
+		d, err := selectOne(ctx, t, deviceFields, `SELECT `+deviceColumns+` FROM devices WHERE id = $1`, id)
+		if err != nil {
+			return err
+		}
+		for _, h := range r.Hooks {
+			i := slices.IndexFunc(d.Report.Hooks, func(last fleet.Hook) bool { return last.Agent == h.Agent })
+			if h.Working() || i < 0 && len(h.Levels) == 0 || i >= 0 && !d.Report.Hooks[i].Working() {
+				continue
+			}
+			words := fmt.Sprintf("%s's calls in %s on %s are not governed: %s.", d.User, h.Agent, d.Host, text.Cut(h.Fault(), 300))
+			if err := t.raise(ctx, Raised{Alert: record.Alert{Kind: record.HookBroken, Text: text.Line(words), User: d.User, Device: id}}); err != nil {
+				return err
+			}
+		}
+		_, err = t.ExecContext(ctx, `UPDATE devices SET seen = $1, report = $2 WHERE id = $3`, micros(time.Now()), string(report), id)
 		return err
 	})
 }
