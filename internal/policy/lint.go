@@ -151,7 +151,7 @@ func (r *parser) lintAccess(rule *Rule, entry *Server) {
 	case rule.Access != Read || slices.Contains(rule.Tools, call.ReadResource):
 	case entry.Read == nil:
 		r.never(rule, fmt.Sprintf("server %q lists no tool under read", entry.Name), "add a read list to the server")
-	case rule.Tools != nil && !slices.ContainsFunc(rule.Tools, func(tool string) bool { return isGlob(tool) || glob{fold: true}.matchAny(entry.Read, tool) }):
+	case rule.Tools != nil && !slices.ContainsFunc(rule.Tools, func(tool string) bool { return isGlob(tool) || call.Glob{Fold: true}.MatchAny(entry.Read, tool) }):
 		r.never(rule, fmt.Sprintf("server %q lists none of its tools under read", entry.Name), "remove access, or add the tools to read")
 	}
 }
@@ -161,7 +161,7 @@ func covers(patterns, tools []string) bool {
 	return !slices.ContainsFunc(orAll(tools), func(tool string) bool {
 		// Only a * in a pattern can stand for a * in a tool.
 		return !slices.ContainsFunc(patterns, func(pattern string) bool {
-			return pattern == tool || glob{}.match(pattern, tool) && !(isGlob(tool) && strings.Contains(pattern, "?"))
+			return pattern == tool || call.Glob{}.Match(pattern, tool) && !(isGlob(tool) && strings.Contains(pattern, "?"))
 		})
 	})
 }

@@ -3,66 +3,29 @@ package policy
 import (
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"toolgate/internal/call"
 )
 
-// glob matches names against patterns in which * is any text and ? is any one character.
-type glob struct {
-	// fold ignores letter case and what spelling loses.
-	fold     bool
-	spelling call.Spelling
-	// open says that the name may go on, and that any continuation will do.
-	open bool
-}
-
-func (g glob) match(pattern, name string) bool {
-	star, resume := -1, 0
-	p, n := 0, 0
-	for n < len(name) {
-		want, wantSize := utf8.DecodeRuneInString(pattern[p:])
-		got, gotSize := utf8.DecodeRuneInString(name[n:])
-		switch {
-		case want == '*':
-			p++
-			star, resume = p, n
-		case wantSize > 0 && (want == got || want == '?' || g.fold && g.spelling.Fold(want) == g.spelling.Fold(got)):
-			p, n = p+wantSize, n+gotSize
-		case star < 0:
-			return false
-		default:
-			_, size := utf8.DecodeRuneInString(name[resume:])
-			resume += size
-			p, n = star, resume
-		}
-	}
-	return g.open || strings.Trim(pattern[p:], "*") == ""
-}
-
-func (g glob) matchAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool { return g.match(pattern, name) })
-}
-
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?") }
 
 func matchesUser(patterns []string, user string) bool {
-	return glob{fold: true}.matchAny(patterns, user)
+	return call.Glob{Fold: true}.MatchAny(patterns, user)
 }
 
 // couldName reports whether the tool that the agent means may be one of patterns.
 func couldName(patterns []string, r *call.Reading) bool {
-	return glob{fold: true, spelling: r.Spelling, open: r.Cut}.matchAny(patterns, r.Tool)
+	return call.Glob{Fold: true, Spelling: r.Spelling, Open: r.Cut}.MatchAny(patterns, r.Tool)
 }
 
 // surelyNames reports whether the tool is one of patterns beyond doubt. The entry may be nil.
 func surelyNames(patterns []string, r *call.Reading, entry *Server) bool {
 	if r.Cut {
 		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			return strings.HasSuffix(pattern, "*") && glob{}.match(pattern, r.Tool)
+			return strings.HasSuffix(pattern, "*") && call.Glob{}.Match(pattern, r.Tool)
 		})
 	}
-	return len(patterns) > 0 && (glob{}.matchAny(patterns, r.Tool) || glob{}.matchAny(patterns, entry.realName(r)))
+	return len(patterns) > 0 && (call.Glob{}.MatchAny(patterns, r.Tool) || call.Glob{}.MatchAny(patterns, entry.realName(r)))
 }
 
 // realName returns the one pinned tool that the agent would send as r.Tool, else r.Tool.
@@ -94,13 +57,13 @@ func (s *Server) matches(identity string) bool {
 func matchIdentity(pattern, identity string) bool {
 	scheme, host, path := splitHost(pattern)
 	if scheme == "" || host == "*" {
-		return glob{}.match(pattern, identity)
+		return call.Glob{}.Match(pattern, identity)
 	}
 	gotScheme, gotHost, gotPath := splitHost(identity)
-	if scheme != gotScheme || !(glob{}).match(host, gotHost) {
+	if scheme != gotScheme || !(call.Glob{}).Match(host, gotHost) {
 		return false
 	}
-	return path == "" && strings.HasSuffix(host, "*") || glob{}.match(path, gotPath)
+	return path == "" && strings.HasSuffix(host, "*") || call.Glob{}.Match(path, gotPath)
 }
 
 // splitHost takes apart a URL or an image name. The scheme is empty for any other identity.

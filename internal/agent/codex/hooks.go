@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"toolgate/internal/agent"
+	"toolgate/internal/agent/mcpconfig"
 	"toolgate/internal/call"
 	"toolgate/internal/edit"
 	"toolgate/internal/host"
@@ -66,7 +67,7 @@ func (Agent) Handler(event agent.HookEvent, command agent.HookCommand) any {
 }
 
 func workspaceTrusted(v *host.View) bool {
-	user, _ := ReadTOML(v, userConfig(v)) // a broken file shows no trust
+	user, _ := mcpconfig.ReadTOML(v, userConfig(v)) // a broken file shows no trust
 	return Trusted(v, user)
 }
 

@@ -1,14 +1,9 @@
 package codex
 
 import (
-	"errors"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-
-	"github.com/go-json-experiment/json"
-	"github.com/pelletier/go-toml/v2"
 
 	"toolgate/internal/agent/mcpconfig"
 	"toolgate/internal/call"
@@ -22,29 +17,6 @@ func Dir(v *host.View) string { return mcpconfig.Dirs(v, "CODEX_HOME", ".codex")
 // ManagedDir returns the folder of the system's settings.
 func ManagedDir(v *host.View) string {
 	return v.System("/etc/codex", "/etc/codex", "ProgramData/OpenAI/Codex")
-}
-
-// ReadTOML returns a config file as JSON. A missing file is an empty object.
-func ReadTOML(v *host.View, path string) (rawjson.Object, error) {
-	data, err := v.ReadFile(path)
-	if host.Missing(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var config map[string]any
-	if err := toml.Unmarshal(data, &config); err != nil {
-		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, column := fault.Position()
-			return nil, fmt.Errorf("%s is not valid TOML: line %d, column %d", path, line, column)
-		}
-		return nil, fmt.Errorf("%s is not valid TOML: %w", path, err)
-	}
-	data, err = json.Marshal(config, json.Deterministic(true))
-	if err != nil {
-		return nil, fmt.Errorf("%s holds a value that toolgate cannot read: %w", path, err)
-	}
-	return rawjson.Parse(data)
 }
 
 // Trusted reports whether the user's config shows that Codex trusts the workspace.
@@ -65,7 +37,7 @@ func (Agent) Servers(v *host.View) []call.Definition {
 	merged := map[string]rawjson.Object{}
 	layer := func(file mcpconfig.File) rawjson.Object {
 		file.Keys = []string{"mcp_servers"}
-		config, err := ReadTOML(v, file.Path)
+		config, err := mcpconfig.ReadTOML(v, file.Path)
 		var found []call.Definition
 		if err != nil {
 			found = file.Broken(err)

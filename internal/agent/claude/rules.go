@@ -1,0 +1,78 @@
+package claude
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+)
+
+func rulesFile(v *host.View, level call.Scope) string {
+	switch level {
+	case call.ScopeManaged:
+		return filepath.Join(ManagedDir(v), "managed-settings.json")
+	case call.ScopeProject:
+		return filepath.Join(v.Repository(), ".claude", "settings.json")
+	case call.ScopeLocal:
+		return filepath.Join(v.Repository(), ".claude", "settings.local.json")
+	}
+	return filepath.Join(Dir(v), "settings.json")
+}
+
+// RuleFiles implements agent.Ruler, with the file that wins first.
+func (Agent) RuleFiles(v *host.View) []string {
+	files := slices.DeleteFunc(v.List(filepath.Join(ManagedDir(v), "managed-settings.d")), func(file string) bool { return filepath.Ext(file) != ".json" })
+	for _, level := range []call.Scope{call.ScopeManaged, call.ScopeLocal, call.ScopeProject, call.ScopeUser} {
+		files = append(files, rulesFile(v, level))
+	}
+	return files
+}
+
+// RulesAt implements agent.Ruler.
+func (Agent) RulesAt(v *host.View, level call.Scope) (agent.RuleLevel, error) {
+	return agent.RuleLevel{SideEffects: map[string]string{
+		rulesFile(v, level): "Claude Code hides a denied tool from the model, so an attempt to use it leaves no record.",
+	}}, nil
+}
+
+// ruleName returns the name of a tool, or with "" of its server, in a rule.
+func ruleName(server, tool string) string {
+	name := "mcp__" + call.Underscores.Encode(server)
+	if tool != "" {
+		name += "__" + call.Underscores.Encode(tool)
+	}
+	return name
+}
+
+// Express implements agent.Ruler.
+func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
+	switch {
+	case p.Effect == "":
+		return nil, ""
+	case p.Tool == "" && strings.Contains(call.Underscores.Encode(p.Server.Name), "__"):
+		return nil, "Claude Code would take a part of this server's name for a tool."
+	}
+	return []agent.Rule{agent.ListedText(rulesFile(v, level), ruleName(p.Server.Name, p.Tool), "permissions", p.Effect.ListName())}, ""
+}
+
+// Judge implements agent.Ruler.
+func (a Agent) Judge(v *host.View, server *call.Definition, tool string, _ bool) []agent.Ruling {
+	files := agent.ReadSettings(v, a.RuleFiles(v)...)
+	ruling, listed := agent.JudgeLists(files, func(entry string) bool {
+		return entry == ruleName(server.Name, "") || call.Glob{}.Match(entry, ruleName(server.Name, tool))
+	})
+	if listed {
+		return []agent.Ruling{ruling}
+	}
+	for _, f := range files {
+		if mode := f.Top.Object("permissions").String("defaultMode"); mode == "dontAsk" {
+			return []agent.Ruling{{Surface: agent.CLI, Effect: agent.Denied, Layer: agent.ByDefault, File: f.File, Entry: "defaultMode " + mode}}
+		} else if mode != "" {
+			return []agent.Ruling{agent.Unlisted(mode == "bypassPermissions", f.File, "defaultMode "+mode)}
+		}
+	}
+	return []agent.Ruling{agent.Unlisted(false, "", "")}
+}

@@ -1,0 +1,102 @@
+package codex
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/agent/mcpconfig"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+func rulesFile(v *host.View, level call.Scope) string {
+	switch level {
+	case call.ScopeManaged:
+		return filepath.Join(ManagedDir(v), "config.toml")
+	case call.ScopeProject:
+		return filepath.Join(v.Repository(), ".codex", "config.toml")
+	}
+	return filepath.Join(Dir(v), "config.toml")
+}
+
+// RuleFiles implements agent.Ruler, with the file that wins first.
+func (Agent) RuleFiles(v *host.View) []string {
+	return []string{rulesFile(v, call.ScopeProject), rulesFile(v, call.ScopeUser), rulesFile(v, call.ScopeManaged)}
+}
+
+// RulesAt implements agent.Ruler.
+func (Agent) RulesAt(v *host.View, level call.Scope) (agent.RuleLevel, error) {
+	return agent.RuleLevel{SideEffects: map[string]string{
+		rulesFile(v, level): "Codex hides a denied tool from the model, so an attempt to use it leaves no record. " +
+			"A nearer config.toml replaces these settings, field by field.",
+	}}, nil
+}
+
+// serverIn returns a server's entry in one file.
+func serverIn(v *host.View, file, name string) rawjson.Object {
+	config, _ := mcpconfig.ReadTOML(v, file) // a broken file is reported with its servers
+	return config.Object("mcp_servers", name)
+}
+
+// Express implements agent.Ruler.
+func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
+	file, name := rulesFile(v, level), p.Server.Name
+	set := func(value jsontext.Value, keys ...string) []agent.Rule {
+		return []agent.Rule{{File: file, Keys: append([]string{"mcp_servers", name}, keys...), Form: agent.Value, Value: value}}
+	}
+	switch entry := serverIn(v, file, name); {
+	case p.Effect == "":
+		return nil, ""
+	case !entry.Has("command", "url"):
+		// Wherever the other file is absent, Codex would refuse to start on half an entry.
+		return nil, "Codex keeps a server's rules in the file that defines it, which is at another level."
+	case p.Tool == "" && p.Effect == agent.Denied:
+		return set(jsontext.Value("false"), "enabled"), ""
+	case p.Tool == "":
+		return set(rawjson.Quote("prompt"), "default_tools_approval_mode"), ""
+	case p.Effect == agent.Runs:
+		return set(rawjson.Quote("approve"), "tools", p.Tool, "approval_mode"), ""
+	case p.Effect == agent.Prompts:
+		return set(rawjson.Quote("prompt"), "tools", p.Tool, "approval_mode"), ""
+	}
+	// This list replaces those of the files below it, so it must repeat what they deny.
+	denied := []string{p.Tool}
+	files := Agent{}.RuleFiles(v)
+	for _, below := range files[slices.Index(files, file)+1:] {
+		denied = append(denied, rawjson.Strings(serverIn(v, below, name).Get("disabled_tools"))...)
+	}
+	var rules []agent.Rule
+	for _, tool := range denied {
+		rules = append(rules, agent.Rule{File: file, Keys: []string{"mcp_servers", name, "disabled_tools"}, Form: agent.LastItem, Value: rawjson.Quote(tool)})
+	}
+	return rules, ""
+}
+
+// Judge implements agent.Ruler. The definition holds the fields of all files, merged.
+func (Agent) Judge(_ *host.View, server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+	entry := rawjson.Members(server.Raw)
+	listed := func(effect agent.Effect, key string) []agent.Ruling {
+		return []agent.Ruling{agent.Listed(effect, server.Source, "mcp_servers."+server.Name+"."+key)}
+	}
+	mode, key := entry.Object("tools", tool).String("approval_mode"), "tools."+tool+".approval_mode"
+	if mode == "" {
+		mode, key = entry.String("default_tools_approval_mode"), "default_tools_approval_mode"
+	}
+	switch {
+	case string(entry.Get("enabled")) == "false":
+		return listed(agent.Denied, "enabled")
+	case slices.Contains(rawjson.Strings(entry.Get("disabled_tools")), tool):
+		return listed(agent.Denied, "disabled_tools")
+	case entry.Has("enabled_tools") && !slices.Contains(rawjson.Strings(entry.Get("enabled_tools")), tool):
+		return listed(agent.Denied, "enabled_tools")
+	case mode == "approve":
+		return listed(agent.Runs, key)
+	case mode == "prompt":
+		return listed(agent.Prompts, key)
+	}
+	return []agent.Ruling{agent.Unlisted(readOnly, "", "the server marks the tool read-only")}
+}

@@ -1,0 +1,72 @@
+package copilot
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+func managedRules(v *host.View) string {
+	return filepath.Join(v.System("/etc/github-copilot", "/Library/Application Support/GitHubCopilot", "Program Files/GitHubCopilot"), "managed-settings.json")
+}
+
+// savedApprovals returns the file in which Copilot keeps a person's approvals, folder by folder.
+func savedApprovals(v *host.View) string { return filepath.Join(Dir(v), "permissions-config.json") }
+
+// RuleFiles implements agent.Ruler.
+func (Agent) RuleFiles(v *host.View) []string { return []string{managedRules(v), savedApprovals(v)} }
+
+// RulesAt implements agent.Ruler.
+func (Agent) RulesAt(v *host.View, _ call.Scope) (agent.RuleLevel, error) {
+	return agent.RuleLevel{SideEffects: map[string]string{
+		managedRules(v):   "Copilot hides a denied tool from the model, so an attempt to use it leaves no record.",
+		savedApprovals(v): "Copilot's saved approvals are yours alone, and hold only in " + v.Short(v.Repository()) + ".",
+	}}, nil
+}
+
+// Express implements agent.Ruler.
+func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
+	name := p.Server.Name
+	switch {
+	case p.Effect == "":
+		return nil, ""
+	case strings.ContainsAny(name+p.Tool, "*()"):
+		return nil, "Copilot's rules cannot hold a name with * or brackets."
+	case level == call.ScopeManaged && p.Tool != "":
+		name += "(" + p.Tool + ")"
+		fallthrough
+	case level == call.ScopeManaged:
+		return []agent.Rule{agent.ListedText(managedRules(v), name, "permissions", p.Effect.ListName())}, ""
+	case p.Effect != agent.Runs:
+		return nil, "Copilot has rules that deny or ask only in its managed settings: export with --managed."
+	}
+	approval := rawjson.Object{}.WithString("kind", "mcp").WithString("serverName", name).WithString("toolName", p.Tool)
+	return []agent.Rule{{File: savedApprovals(v), Keys: []string{"locations", v.Repository(), "tool_approvals"}, Form: agent.Item, Value: approval.Value()}}, ""
+}
+
+// Judge implements agent.Ruler.
+func (a Agent) Judge(v *host.View, server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+	if offered := rawjson.Members(server.Raw).Get("tools"); offered.Kind() == '[' && !(call.Glob{}).MatchAny(rawjson.Strings(offered), tool) {
+		return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "tools")}
+	}
+	files := agent.ReadSettings(v, a.RuleFiles(v)...)
+	names := []string{server.Name, server.Name + "(" + tool + ")"}
+	if ruling, listed := agent.JudgeLists(files[:1], func(entry string) bool { return slices.Contains(names, entry) }); listed {
+		return []agent.Ruling{ruling}
+	}
+	for _, item := range rawjson.Elements(files[1].Top.Object("locations", v.Repository()).Get("tool_approvals")) {
+		approval := rawjson.Members(item)
+		if approval.String("kind") != "mcp" || approval.String("serverName") != server.Name {
+			continue
+		}
+		if i := slices.Index([]string{"", tool}, approval.String("toolName")); i >= 0 {
+			return []agent.Ruling{agent.Listed(agent.Runs, files[1].File, names[i])}
+		}
+	}
+	return []agent.Ruling{agent.Unlisted(readOnly, "", "the server marks the tool read-only")}
+}

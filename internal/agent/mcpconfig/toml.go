@@ -1,0 +1,35 @@
+package mcpconfig
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/pelletier/go-toml/v2"
+
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+// ReadTOML returns a config file as JSON. A missing file is an empty object.
+func ReadTOML(v *host.View, path string) (rawjson.Object, error) {
+	data, err := v.ReadFile(path)
+	if host.Missing(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var config map[string]any
+	if err := toml.Unmarshal(data, &config); err != nil {
+		if fault, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := fault.Position()
+			return nil, fmt.Errorf("%s is not valid TOML: line %d, column %d", path, line, column)
+		}
+		return nil, fmt.Errorf("%s is not valid TOML: %w", path, err)
+	}
+	data, err = json.Marshal(config, json.Deterministic(true))
+	if err != nil {
+		return nil, fmt.Errorf("%s holds a value that toolgate cannot read: %w", path, err)
+	}
+	return rawjson.Parse(data)
+}
