@@ -76,7 +76,7 @@ func (s *scanner) detectIn(text []byte, start int) []finding {
 		s.err = fmt.Errorf("%w: it is packed with near misses of secrets", ErrIncomplete)
 	}
 	if s.wants(call.PII) || s.wants(call.Contacts) {
-		personal.Find(window, nil, emit)
+		personal.Find(window, emit)
 	}
 	if s.wants(call.Injection) {
 		injection.Find(window, emit)

@@ -1,6 +1,10 @@
 package personal
 
-import "bytes"
+import (
+	"bytes"
+	"cmp"
+	"strings"
+)
 
 // label is what the words near a value say that it is.
 type label uint32
@@ -42,11 +46,12 @@ func (s *scanner) labelOf(n *number) label {
 	return n.label
 }
 
-// labelAt returns the label of the value that starts at i: the words before it, else its column's
-// heading, else the field that holds the whole text.
+// labelAt returns the label of the value that starts at i: the words before it or its array,
+// else its column's heading.
 func (s *scanner) labelAt(i int) label {
-	end, isKey := s.skipPunctuation(i, false)
-	start := s.phraseStart(end, i-labelReach)
+	from := cmp.Or(s.arrayStart(i), i)
+	end, isKey := s.skipPunctuation(from, false)
+	start := s.phraseStart(end, from-labelReach)
 	l := readLabel(s.text[start:end])
 	if isKey && l == neutral {
 		// As in {"type": "ssn", "value": …} and {"card": {"number": …}}.
@@ -56,14 +61,25 @@ func (s *scanner) labelAt(i int) label {
 	if l&topics == 0 {
 		l |= s.table.heading(s.text, i)
 	}
-	if l&topics == 0 && len(s.field) > 0 && i < labelReach {
-		l |= readLabel(s.field[max(len(s.field)-labelReach, 0):])
-		isKey = isKey || i == 0
-	}
 	if isKey {
 		l |= keyed
 	}
 	return l
+}
+
+// arrayStart returns the offset after the bracket of the array of numbers that i is in, or 0.
+func (s *scanner) arrayStart(i int) int {
+	j := i
+	for j > s.listed && (isDigit(s.text[j-1]) || strings.IndexByte(`"', -+()`+"\t\r\n", s.text[j-1]) >= 0) {
+		j--
+	}
+	if s.at(j-1) == '[' {
+		s.listStart = j
+	} else if j > s.listed {
+		s.listStart = 0
+	}
+	s.listed = i
+	return s.listStart
 }
 
 // skipPunctuation returns the end of the phrase that leads up to i, and whether it is a key. The

@@ -7,10 +7,10 @@ package personal
 
 import "toolgate/internal/call"
 
-// Find calls emit for each piece of personal data in text. field is the name of the JSON member
-// that text is the value of, or nil. Find does not allocate and takes time linear in the text.
-func Find(text, field []byte, emit func(kind call.Kind, typ string, start, end int)) {
-	s := scanner{text: text, field: field}
+// Find calls emit for each piece of personal data in text, which may hold JSON whose escapes are
+// undone: its members' names are labels. Find does not allocate and takes time linear in the text.
+func Find(text []byte, emit func(kind call.Kind, typ string, start, end int)) {
+	s := scanner{text: text}
 	for i := nextAnchor(text, 0); i < len(text); i = nextAnchor(text, i) {
 		var m match
 		switch {
@@ -30,8 +30,10 @@ func Find(text, field []byte, emit func(kind call.Kind, typ string, start, end i
 
 // scanner is one pass over one text.
 type scanner struct {
-	text, field []byte
-	table       table
+	text  []byte
+	table table
+	// listed is the last value whose label was asked for, and listStart where its array opens, or 0.
+	listed, listStart int
 }
 
 // match is a finding or, with no type, only the offset at which the search goes on.

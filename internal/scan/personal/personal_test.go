@@ -9,8 +9,8 @@ import (
 	"toolgate/internal/call"
 )
 
-func found(text, field string) (all []string) {
-	Find([]byte(text), []byte(field), func(_ call.Kind, typ string, start, end int) {
+func found(text string) (all []string) {
+	Find([]byte(text), func(_ call.Kind, typ string, start, end int) {
 		all = append(all, typ+" "+text[start:end])
 	})
 	return all
@@ -70,7 +70,7 @@ func TestFindsEachTypeExactly(t *testing.T) {
 		for _, marked := range cases {
 			_, rest, _ := strings.Cut(marked, "«")
 			value, _, _ := strings.Cut(rest, "»")
-			if got := found(unmark.Replace(marked), ""); !slices.Equal(got, []string{typ + " " + value}) {
+			if got := found(unmark.Replace(marked)); !slices.Equal(got, []string{typ + " " + value}) {
 				t.Errorf("%q: got %q, want a %s", marked, got, typ)
 			}
 		}
@@ -90,20 +90,16 @@ func TestLeavesLookAlikesAlone(t *testing.T) {
 		"2026-03-14 15:08:09", "1768633718", "192.168.100.200", "v1.234.567.8901", "+2026-03-14", "+12.34567890", "12 345 678 9012",
 		"git@example.com:a/b.git", "postgres://app:word@db.example.com/x", "icon@2x.png", "left-pad@1.3.0", "@scope/name",
 	} {
-		if got := found(text, ""); got != nil {
+		if got := found(text); got != nil {
 			t.Errorf("%q: got %q", text, got)
 		}
 	}
 }
 
-func TestFieldNameIsALabel(t *testing.T) {
-	for _, c := range []struct {
-		field, text string
-		want        int
-	}{{"customerSSN", "536228174", 1}, {"count", "536228174", 0}, {"order_id", "4539148803436467", 0}, {"tel", "4155550132", 1}} {
-		if got := found(c.text, c.field); len(got) != c.want {
-			t.Errorf("%s: %s: got %q", c.field, c.text, got)
-		}
+func TestKeyLabelsEveryElementOfItsArray(t *testing.T) {
+	list := strings.Repeat(`"536228174", `, 99) + `"536228174"]`
+	if got := found(`{"ssns": [` + list + `, "rows": [` + list + `}`); len(got) != 100 {
+		t.Errorf("got %d findings, want 100", len(got))
 	}
 }
 
@@ -115,7 +111,7 @@ func TestHeadingHoldsForEveryRowOfItsTableOnly(t *testing.T) {
 			fmt.Fprintf(&text, "%d,%d\n", 417391001+i, 536221001+i)
 		}
 	}
-	if got := found(text.String(), ""); len(got) != 2000 {
+	if got := found(text.String()); len(got) != 2000 {
 		t.Errorf("got %d findings, want 2000", len(got))
 	}
 }
@@ -125,7 +121,7 @@ func TestDoesNotAllocate(t *testing.T) {
 	for _, cases := range findings {
 		text = append(text, unmark.Replace(strings.Join(cases, "\n\n")+"\n\n")...)
 	}
-	if n := testing.AllocsPerRun(3, func() { Find(text, nil, func(call.Kind, string, int, int) {}) }); n != 0 {
+	if n := testing.AllocsPerRun(3, func() { Find(text, func(call.Kind, string, int, int) {}) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
@@ -137,7 +133,7 @@ func FuzzSpansAreInTheText(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		Find(text, nil, func(_ call.Kind, typ string, start, end int) {
+		Find(text, func(_ call.Kind, typ string, start, end int) {
 			if start < 0 || end <= start || end > len(text) {
 				t.Errorf("%s at %d-%d in %d bytes", typ, start, end, len(text))
 			}
