@@ -53,6 +53,11 @@ type Result struct {
 	Body jsontext.Value
 	// Failed says that the tool or the protocol reported an error.
 	Failed bool
+	// Declined says that the agent or the person refused the call, so that there is no result.
+	Declined bool
+	// File is where the agent put a large result, for the model to read later. It is scanned, and
+	// rewritten if need be.
+	File string
 	// Fixed says that the door cannot replace what the model reads.
 	Fixed bool
 	// Hidden says that the model can read more than Body holds.

@@ -3,6 +3,8 @@ package call
 import (
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Action is what a policy says about a call. A greater action is stricter.
@@ -76,4 +78,28 @@ type Reason struct {
 	Detail       string `json:"detail,omitempty"`
 	UserMessage  string `json:"user_message,omitempty"`
 	AgentMessage string `json:"agent_message,omitempty"`
+}
+
+// Ruling is the guard's answer to a call.
+type Ruling struct {
+	Answer  Answer
+	Verdict Verdict
+	// Hold is the id of the hold that the call waits on, or passed on.
+	Hold string
+	// ForModel says why the call was stopped. It never says how to approve it.
+	ForModel string
+	// ForUser says why the call was stopped or is asked about. It is safe for the model to read too.
+	ForUser string
+	// Private is for the person's eyes only: how to approve, and what a repository's policy says.
+	Private string
+}
+
+// Amendment is the guard's answer to a result. The zero value leaves the result alone.
+type Amendment struct {
+	// Applied is Off, Warn (add Notice), Redact (use Body, and add Notice) or Withhold (use Notice).
+	Applied Handling
+	// Body is Result.Body with placeholders, in the same shape.
+	Body     jsontext.Value
+	Notice   string
+	Findings []Finding
 }

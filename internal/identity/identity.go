@@ -10,6 +10,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/host"
 	"toolgate/internal/mask"
+	"toolgate/internal/scan"
 	"toolgate/internal/text"
 )
 
@@ -60,6 +61,10 @@ func Of(v *host.View, d *call.Definition) call.Server {
 	}
 	s := l.server
 	s.Source = v.Short(d.Source)
+	if s.Launch = text.Cut(s.Launch, 2*maxLength); s.Launch != "" {
+		secrets, _ := scan.Text([]byte(s.Launch), scan.Options{Kinds: []call.Kind{call.Secrets}}) // it has no deadline to miss
+		s.Launch = string(scan.Redact([]byte(s.Launch), secrets))
+	}
 	s.Identity, s.Version, s.Launch = text.Cut(s.Identity, maxLength), text.Cut(s.Version, 128), text.Cut(s.Launch, maxLength)
 	for _, list := range []*[]string{&s.Targets, &s.Doubts, &s.Indexes} {
 		slices.Sort(*list)

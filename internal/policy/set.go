@@ -7,16 +7,17 @@ import (
 	"toolgate/internal/policy/when"
 )
 
-// UsesAfter reports whether any rule depends on what a conversation has read.
-func (s Set) UsesAfter() bool {
+// AfterKinds returns the kinds of finding in a conversation that any rule depends on.
+func (s Set) AfterKinds() []call.Kind {
+	var kinds []call.Kind
 	for _, p := range s {
 		for i := range p.Rules {
-			if only := p.Rules[i].Only; only != nil && only.After != nil {
-				return true
+			if only := p.Rules[i].Only; only != nil {
+				kinds = append(kinds, only.After...)
 			}
 		}
 	}
-	return false
+	return kinds
 }
 
 // CursorPrompts reports whether an ask is left to Cursor's prompt. Only the machine's policies can

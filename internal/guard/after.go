@@ -1,0 +1,92 @@
+package guard
+
+import (
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"toolgate/internal/call"
+)
+
+// After scans a call's result, records how the call ended, and says what the model may read.
+func (g *Guard) After(r *Request, result call.Result) call.Amendment {
+	r.start()
+	if r.ID == "" && !g.findCall(r, result.Declined) {
+		return call.Amendment{}
+	}
+	outcome := call.Outcome{Call: r.ID, Ending: call.Declined, Millis: result.Millis}
+	var amendment call.Amendment
+	if !result.Declined {
+		if outcome.Ending = call.Ran; result.Failed {
+			outcome.Ending = call.Failed
+		}
+		amendment, outcome.Bytes = g.screen(r, result)
+		outcome.Findings, outcome.Applied, outcome.Cleared = amendment.Findings, amendment.Applied, r.clears != 0
+	}
+	if !r.DryRun {
+		// The same event from two installed entries gets the same id, and is kept once.
+		tail := fnv.New64a()
+		_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event)) // a hash never fails
+		id := r.ID[:16] + call.IDAt(time.Time{}, tail.Sum64())[16:]
+		ended := time.Now()
+		if r.Past {
+			ended = r.Time
+		}
+		_ = g.Record(call.Event{ID: id, Time: ended, Outcome: &outcome}) // doctor reports a spool that takes nothing
+	}
+	return amendment
+}
+
+// findCall claims the ticket of a hook's after-event, and reports whether there is an outcome to
+// record. A call that no event decided is recorded now.
+func (g *Guard) findCall(r *Request, declined bool) (ran bool) {
+	g.withTickets(r, func(d *drawer) {
+		d.changed = true
+		passed := func(t *ticket) bool { return t.answer != "" && !t.answer.Blocks() }
+		t := d.oldest(r, func(t *ticket) bool {
+			return r.Sighting.Native != "" && t.native == r.Sighting.Native && (declined || !t.answer.Blocks())
+		})
+		if t == nil {
+			t = d.oldest(r, passed)
+		}
+		if t == nil {
+			t = d.oldest(r, func(t *ticket) bool { return declined || t.answer == "" })
+		}
+		if t == nil {
+			t = d.issue(r)
+		} else if t.answer == "" && !declined && r.Call.Readings[0].Server.Unnamed && !r.DryRun {
+			_ = g.remember(&r.Call, func(v *conversation) { v.naming = namesNoServers }) // else the next call shows it again
+		}
+		if t.answer == "" {
+			r.ID = t.call
+			past := *r
+			past.Past, past.Fault = true, nil
+			t.answer = g.settle(&past, g.judge(&past)).Answer
+			t.setReadings(r.Call.Readings)
+		} else if r.Call.Readings[0].Server.Unnamed {
+			r.Call.Readings = d.readingsFor(r, t, passed)
+		}
+		if t.answer == call.Asked {
+			r.clears = t.clears
+		}
+		t.claim(r)
+		ran, t.ended = !t.answer.Blocks(), true
+	})
+	return ran
+}
+
+// readingsFor returns the servers that a result without a name could be from. Equal calls that are
+// open at once cannot be told apart for certain, so all of theirs count.
+func (d *drawer) readingsFor(r *Request, own *ticket, passed func(*ticket) bool) []call.Reading {
+	readings := own.getReadings()
+	for i := range d.tickets {
+		if t := &d.tickets[i]; t != own && passed(t) && t.conversation == own.conversation && t.tool == own.tool &&
+			(!t.ended || t.touched > own.touched) && !slices.Equal(t.readings, own.readings) {
+			readings = append(readings, t.getReadings()...)
+		}
+	}
+	if len(readings) == 0 {
+		return r.Call.Readings
+	}
+	return readings
+}

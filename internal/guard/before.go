@@ -1,0 +1,158 @@
+package guard
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"toolgate/internal/call"
+	"toolgate/internal/hold"
+)
+
+// Before decides a call and records it, once however many events and doors see it.
+func (g *Guard) Before(r *Request) call.Ruling {
+	r.start()
+	if r.Sighting.Event == "" {
+		return g.atDoor(r)
+	}
+	return g.atHook(r, g.judge(r))
+}
+
+// atHook settles a hook's deciding event. The ticket stays locked meanwhile, so that of two entries
+// that fire at once, one spends the approval and the other finds it spent on this very call.
+func (g *Guard) atHook(r *Request, j *judgement) (ruling call.Ruling) {
+	g.withTickets(r, func(d *drawer) {
+		t := d.echoed(r)
+		if t == nil {
+			t = d.issue(r)
+		}
+		t.claim(r)
+		d.changed = true
+		if t.answer == call.Approved && j.Verdict.Applied != call.Deny {
+			ruling = call.Ruling{Answer: call.Approved, Verdict: j.Verdict}
+			return
+		}
+		ruling = g.settle(r, j)
+		t.answer, t.clears = ruling.Answer, r.clears
+		t.setReadings(j.Call.Readings)
+	})
+	return ruling
+}
+
+// atDoor settles a call at a door that an earlier one may have let it through. It decides again: the
+// earlier door's ticket only spares a second prompt and a second record.
+func (g *Guard) atDoor(r *Request) call.Ruling {
+	earlier := call.Asked
+	if !r.Confirmed {
+		earlier = g.claimEarlier(r)
+	}
+	j := g.judge(r)
+	switch applied := j.Verdict.Applied; {
+	case earlier == "":
+	case applied == call.Allow, applied == call.Ask && earlier != call.Passed, applied == call.Review && earlier == call.Approved:
+		if r.Confirmed {
+			r.clears = j.stamp
+		}
+		return call.Ruling{Answer: call.Passed, Verdict: j.Verdict}
+	}
+	// A verdict that is stricter than the one on record needs a record of its own.
+	r.ID = r.newID()
+	ruling := g.settle(r, j)
+	if r.Door == call.DoorACP && !ruling.Answer.Blocks() { // its call may go on to a proxy
+		g.withTickets(r, func(d *drawer) {
+			t := d.issue(r)
+			t.call, t.answer, d.changed = r.ID, ruling.Answer, true
+			t.claim(r)
+			t.setReadings(j.Call.Readings)
+		})
+	}
+	return ruling
+}
+
+// claimEarlier joins r to a call that an earlier door let through, and returns that door's answer.
+func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
+	if r.Door == call.DoorCLI {
+		return ""
+	}
+	g.withTickets(r, func(d *drawer) {
+		if t := d.oldest(r, func(t *ticket) bool { return t.answer != "" }); t != nil {
+			t.claim(r)
+			answer, r.Call.Agent, r.Call.Conversation, d.changed = t.answer, t.agent, t.conversation, true
+		}
+	})
+	return answer
+}
+
+// settle turns a verdict into an answer, and records the call.
+func (g *Guard) settle(r *Request, j *judgement) call.Ruling {
+	var h call.Hold
+	switch j.Verdict.Applied {
+	case call.Allow:
+		j.Answer = call.Passed
+	case call.Deny:
+		j.Answer = call.Denied
+	default:
+		h, j.Answer = g.needPerson(r, j)
+	}
+	j.Hold = h.ID
+	if j.Answer == call.Asked || j.Answer == call.Approved {
+		r.clears = j.stamp
+	}
+	if !r.DryRun {
+		if j.Answer == call.Approved && j.stamp != 0 {
+			_ = g.remember(&r.Call, func(v *conversation) { v.clear(j.stamp) }) // else the person is asked again
+		}
+		_ = g.Record(call.Event{ID: r.ID, Time: r.Time, Decision: &j.Decision}) // doctor reports a spool that takes nothing
+	}
+	return word(j, &h)
+}
+
+// needPerson answers an ask or a review.
+func (g *Guard) needPerson(r *Request, j *judgement) (call.Hold, call.Answer) {
+	prompts := j.Verdict.Applied == call.Ask && r.Prompts != nil && r.Prompts(j.set)
+	var h call.Hold
+	var err error
+	if g.Holds != nil && !r.DryRun {
+		if h, err = g.wanted(r, j); err == nil {
+			h, err = g.Holds.Claim(h, !prompts)
+		}
+	}
+	switch {
+	case err == nil && (h.Status == call.HoldApproved || h.Status == call.HoldSpent):
+		return h, call.Approved
+	case prompts:
+		return call.Hold{}, call.Asked
+	case err != nil:
+		j.Verdict.Add(call.Reason{Rule: RuleFailure, Action: call.Deny, Enforced: true, Detail: "the call needs approval, which toolgate could not keep track of: " + err.Error()})
+		return call.Hold{}, call.Denied
+	case h.Status == call.HoldRejected:
+		return h, call.Denied
+	}
+	return h, call.Held
+}
+
+// wanted describes the hold that a call needs.
+func (g *Guard) wanted(r *Request, j *judgement) (call.Hold, error) {
+	var servers, tools []string
+	for _, reading := range r.Call.Readings {
+		s := &reading.Server
+		servers = append(servers, strings.Join(slices.Concat([]string{s.Identity}, s.Targets, s.Doubts, s.Indexes), "\x00"))
+		tools = append(tools, reading.Tool)
+	}
+	server, err := g.digest([]byte(strings.Join(servers, "\n")))
+	if err != nil {
+		return call.Hold{}, err
+	}
+	exactCall, err := g.digest([]byte(strings.Join(tools, "\n")), canonical(r.Call.Arguments))
+	findings := ""
+	if j.stamp != 0 {
+		findings = strconv.FormatInt(j.stamp, 36)
+	}
+	reading := j.Reading()
+	return call.Hold{
+		Action: j.Verdict.Applied, Key: hold.Key(server, exactCall, findings), Call: r.ID,
+		User: j.Call.User, Agent: j.Call.Agent, Conversation: j.Call.Conversation,
+		Server: reading.Server.Name, Identity: reading.Server.Identity, Tool: reading.Tool,
+		Arguments: j.Call.Arguments, Why: strings.TrimSpace(explain(&j.Verdict, forUser) + " " + repositorySays(&j.Verdict)),
+	}, err
+}

@@ -1,0 +1,122 @@
+package guard
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/call"
+	"toolgate/internal/mask"
+	"toolgate/internal/policy"
+	"toolgate/internal/scan"
+	"toolgate/internal/text"
+)
+
+// The rules that the guard itself adds to a verdict.
+const (
+	RuleFailure     = "failure"
+	RulePlaceholder = "placeholder"
+)
+
+const (
+	// maxFindings is how many findings of one kind a record keeps.
+	maxFindings = 25
+	// maxName is how much of a tool's name or a conversation's id a record keeps.
+	maxName = 512
+)
+
+// judgement is a call's verdict, and its record but for the answer.
+type judgement struct {
+	call.Decision
+	set policy.Set
+	// stamp is the conversation's stamp if an `after` rule is among the enforced reasons.
+	stamp int64
+}
+
+// judge decides a call. It changes nothing outside r.
+func (g *Guard) judge(r *Request) *judgement {
+	c := &r.Call
+	set, failure := g.Policies.Load(c)
+	watched := set.AfterKinds()
+	past, err := g.conversation(c)
+	if c.After = past.kinds(); len(watched) > 0 {
+		failure = errors.Join(failure, err)
+	}
+
+	scanning := set.Scanning(c)
+	// Secrets and personal data are looked for whatever the policy says, to keep them off the disk.
+	findings, unread := scan.Text(c.Arguments, scanOptions(r, &scanning, append(scanning.Arguments.Wanted.Kinds(), call.Secrets, call.PII)))
+	if r.Fault != nil {
+		unread = r.Fault
+	}
+
+	j := &judgement{set: set, Decision: call.Decision{Call: *c, Door: r.Door, Claim: text.Cut(r.Claim, maxName), Verdict: set.Decide(c)}}
+	v := &j.Verdict
+	j.Findings = recorded(findings, "arguments", scanning.Arguments.Wanted)
+	scanning.Judge(v, j.Findings)
+	if scan.HasPlaceholder(c.Arguments) {
+		v.Add(call.Reason{
+			Rule: RulePlaceholder, Action: call.Deny, Enforced: v.Enforcing || slices.Contains(scanning.Results.Applied[:], call.Redact),
+			Detail: "the arguments hold a placeholder for a value that toolgate redacted, which would overwrite the real value; leave that value out",
+		})
+	}
+	if failure = errors.Join(failure, unread); failure != nil {
+		// A repository's policy enforces on a machine that only observes, and may depend on what was not read.
+		_, strictest := set.Bounds(c)
+		enforced := v.Enforcing || unread != nil && strictest.Applied != call.Allow || g.Policies.Enforcing()
+		v.Add(call.Reason{Rule: RuleFailure, Action: call.Deny, Enforced: enforced, Detail: "toolgate could not check the call: " + failure.Error()})
+	}
+	if r.Past {
+		v.Applied, v.Enforcing = call.Allow, false
+		for i := range v.Reasons {
+			v.Reasons[i].Enforced = false
+		}
+	}
+	if slices.ContainsFunc(v.Reasons, func(r call.Reason) bool { return r.After && r.Enforced && r.Action != call.Allow }) {
+		j.stamp = past.stamp(watched)
+	}
+	j.Write = !set.Reads(j.Reading())
+	j.mask(findings, unread == nil)
+	return j
+}
+
+// mask makes the judgement's call fit for the disk.
+func (j *judgement) mask(findings []call.Finding, readable bool) {
+	c := &j.Call
+	if readable {
+		c.Arguments, j.Masked = mask.Arguments(scan.Redact(c.Arguments, findings), scan.HasPlaceholder)
+	} else {
+		c.Arguments, j.Masked = jsontext.Value("{}"), []string{""}
+	}
+	c.Conversation, c.Readings = text.Cut(c.Conversation, maxName), slices.Clone(c.Readings)
+	for i := range c.Readings {
+		if reading := &c.Readings[i]; len(reading.Tool) > maxName {
+			reading.Tool, reading.Cut = text.Cut(reading.Tool, maxName), true
+		}
+	}
+}
+
+func scanOptions(r *Request, s *policy.Scanning, kinds []call.Kind) scan.Options {
+	o := scan.Options{Kinds: kinds, Ignore: s.Ignore, Deadline: r.deadline()}
+	for _, p := range s.Patterns {
+		o.Patterns = append(o.Patterns, scan.Pattern(p))
+	}
+	return o
+}
+
+// recorded returns the findings that a record keeps: the first few of each kind that is not off.
+func recorded(findings []call.Finding, in string, wanted policy.Handlings) []call.Finding {
+	if len(findings) == 0 {
+		return nil
+	}
+	var kept []call.Finding
+	counts := map[call.Kind]int{}
+	for _, f := range findings {
+		if f.In, f.Handling = in, wanted.Of(f.Kind); f.Handling != call.Off && counts[f.Kind] < maxFindings {
+			kept = append(kept, f)
+			counts[f.Kind]++
+		}
+	}
+	return kept
+}

@@ -1,0 +1,75 @@
+package guard
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"toolgate/internal/call"
+	"toolgate/internal/hold"
+	"toolgate/internal/host"
+	"toolgate/internal/memory"
+	"toolgate/internal/policy"
+	"toolgate/internal/policy/active"
+	"toolgate/internal/spool"
+	"toolgate/internal/state"
+)
+
+// cacheLasts is how long a cached config stays without being written again.
+const cacheLasts = 7 * 24 * time.Hour
+
+// Local returns the guard of a laptop.
+func Local(dir state.Dir, view *host.View) *Guard {
+	var key atomic.Pointer[[]byte]
+	return &Guard{
+		Policies:      machine{dir, view},
+		Record:        func(events ...call.Event) error { return spool.Append(dir, events...) },
+		Holds:         hold.Open(dir),
+		Tickets:       tickets(dir),
+		Conversations: conversations(dir),
+		Key: func() ([]byte, error) {
+			if known := key.Load(); known != nil {
+				return *known, nil
+			}
+			read, err := dir.Key()
+			if err == nil {
+				key.Store(&read)
+			}
+			return read, err
+		},
+	}
+}
+
+func tickets(dir state.Dir) memory.Folder       { return memory.Folder(dir.Path("tickets")) }
+func conversations(dir state.Dir) memory.Folder { return memory.Folder(dir.Path("conversations")) }
+
+// machine is the policies in force on a laptop, read anew for each call.
+type machine struct {
+	dir  state.Dir
+	view *host.View
+}
+
+func (m machine) Load(c *call.Call) (policy.Set, error) {
+	set, err := active.Load(m.dir, m.view, c.Workspaces)
+	if c.User == "" {
+		person, personErr := m.dir.Person()
+		c.User, c.Groups, err = person.User, person.Groups, errors.Join(err, personErr)
+	}
+	return set, err
+}
+
+func (m machine) Enforcing() bool { return active.Enforcing(m.dir, m.view) }
+
+// Sweep removes what has expired on a laptop: tickets, conversations, holds and cached configs.
+func Sweep(dir state.Dir) error {
+	err := errors.Join(tickets(dir).Sweep(), conversations(dir).Sweep(), hold.Open(dir).Sweep())
+	cached, _ := os.ReadDir(dir.Cache()) // no folder, nothing to sweep
+	for _, entry := range cached {
+		if info, infoErr := entry.Info(); infoErr == nil && time.Since(info.ModTime()) > cacheLasts {
+			err = errors.Join(err, os.Remove(filepath.Join(dir.Cache(), entry.Name())))
+		}
+	}
+	return err
+}
