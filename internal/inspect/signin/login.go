@@ -16,6 +16,8 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
 	"golang.org/x/oauth2"
+
+	"toolgate/internal/call"
 )
 
 // maxRounds is how often one command sends a person to the browser. A server that is never content
@@ -28,13 +30,9 @@ type Login struct {
 	Show func(page string)
 	// Afresh ignores a stored sign-in, which stays until a new one has succeeded.
 	Afresh bool
-	// ClientID is a client registered beforehand, or the HTTPS URL of a client metadata document.
-	// Without one, toolgate registers itself.
-	ClientID, ClientSecret string
-	// Scopes replace those that the server suggests, except when it asks for more.
-	Scopes []string
-	// Port makes the redirect URL http://localhost:PORT/callback. With zero, any free port is used.
-	Port int
+	// Client's ID may also be the HTTPS URL of a client metadata document. Without an ID, toolgate
+	// registers itself. Its Scopes replace those that the server suggests.
+	Client call.OAuthClient
 
 	handler  *auth.AuthorizationCodeHandler
 	callback *callback
@@ -47,9 +45,9 @@ type Login struct {
 // Done reports whether a sign-in has succeeded.
 func (l *Login) Done() bool { return l.granted.AccessToken != "" }
 
-// Close stops listening for the browser.
+// Close stops listening for the browser. It does nothing on a nil Login.
 func (l *Login) Close() {
-	if l.callback != nil {
+	if l != nil && l.callback != nil {
 		l.callback.close()
 	}
 }
@@ -93,13 +91,16 @@ func (l *Login) authorize(ctx context.Context, endpoint string, refusal *http.Re
 }
 
 // Confidential reports whether what is sent to u is encrypted or stays on this machine.
-func Confidential(u *url.URL) bool {
+func Confidential(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "wss" || Loopback(u) }
+
+// Loopback reports whether u is on this machine.
+func Loopback(u *url.URL) bool {
 	ip, _ := netip.ParseAddr(u.Hostname()) // a name is not a loopback address
-	return u.Scheme == "https" || u.Scheme == "wss" || strings.EqualFold(u.Hostname(), "localhost") || ip.IsLoopback()
+	return strings.EqualFold(u.Hostname(), "localhost") || ip.IsLoopback()
 }
 
 func (l *Login) prepare() (err error) {
-	if l.callback, err = listen(l.Port); err != nil {
+	if l.callback, err = listen(l.Client.Port); err != nil {
 		return err
 	}
 	config := &auth.AuthorizationCodeHandlerConfig{
@@ -107,8 +108,8 @@ func (l *Login) prepare() (err error) {
 		Client:                   &http.Client{Timeout: requestTimeout},
 		AuthorizationCodeFetcher: l.fetchCode,
 		ScopeFilter: func(suggested []string) []string {
-			if len(l.Scopes) > 0 {
-				suggested = l.Scopes
+			if len(l.Client.Scopes) > 0 {
+				suggested = l.Client.Scopes
 			}
 			return slices.Compact(slices.Sorted(slices.Values(slices.Concat(suggested, l.earlier))))
 		},
@@ -121,19 +122,19 @@ func (l *Login) prepare() (err error) {
 			return oauth2.StaticTokenSource(token), nil
 		},
 	}
-	document := strings.HasPrefix(l.ClientID, "https://") && l.ClientSecret == ""
+	document := strings.HasPrefix(l.Client.ID, "https://") && l.Client.Secret == ""
 	if document {
-		config.ClientIDMetadataDocumentConfig = &auth.ClientIDMetadataDocumentConfig{URL: l.ClientID}
+		config.ClientIDMetadataDocumentConfig = &auth.ClientIDMetadataDocumentConfig{URL: l.Client.ID}
 	}
-	if document || l.ClientID == "" {
+	if document || l.Client.ID == "" {
 		config.DynamicClientRegistrationConfig = &auth.DynamicClientRegistrationConfig{Metadata: &oauthex.ClientRegistrationMetadata{
 			ClientName: "toolgate", RedirectURIs: []string{l.callback.url}, TokenEndpointAuthMethod: "none",
 			GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
 		}}
 	} else {
-		config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: l.ClientID}
-		if l.ClientSecret != "" {
-			config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: l.ClientSecret}
+		config.PreregisteredClient = &oauthex.ClientCredentials{ClientID: l.Client.ID}
+		if l.Client.Secret != "" {
+			config.PreregisteredClient.ClientSecretAuth = &oauthex.ClientSecretAuth{ClientSecret: l.Client.Secret}
 		}
 	}
 	l.handler, err = auth.NewAuthorizationCodeHandler(config)
