@@ -21,18 +21,3 @@ type Switchboard interface {
 	// Switch returns the agent's command for "enable", "disable" or "login".
 	Switch(verb, server string) []string
 }
-
-// Preapprover is an agent whose settings can approve many tools at once.
-type Preapprover interface {
-	// Blankets returns the settings that do so, for the agent's own definitions. Exact names are left out.
-	Blankets(v *host.View, servers []call.Definition) []Blanket
-}
-
-// Blanket is one setting that lets tools run without a prompt, by a pattern.
-type Blanket struct {
-	File string
-	// Entry is the setting as it is written.
-	Entry string
-	// Covers reports whether the setting approves a tool that the agent's other settings do not deny.
-	Covers func(server, tool string) bool
-}

@@ -209,3 +209,29 @@ func follow(path string, hops int) (string, error) {
 	}
 	return path, nil
 }
+
+// Rewrite replaces the bytes of a shared file in a format that a plan does not read, such as a
+// policy, with the same care for links and permissions. A missing file has no bytes.
+func Rewrite(path string, change func(old []byte) ([]byte, error)) error {
+	p := &Plan{Shared: true}
+	target, err := p.resolve(path)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(filepath.Dir(target)); err != nil {
+		return err
+	}
+	old, err := host.ReadFile(target, host.MaxConfig)
+	if err != nil && !host.Missing(err) {
+		return err
+	}
+	f := &File{Path: path, target: target, stored: old, existed: err == nil}
+	data, err := change(old)
+	if err == nil {
+		err = p.verify(f)
+	}
+	if err != nil {
+		return err
+	}
+	return p.write(f, data, true)
+}

@@ -46,3 +46,16 @@ func Cut(s string, limit int) string {
 	}
 	return s[:limit] + "…"
 }
+
+// Lines is Line for text that may keep its line breaks and tabs.
+func Lines(s string) string {
+	lines := strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\n")
+	for i, line := range lines {
+		cells := strings.Split(line, "\t")
+		for j, cell := range cells {
+			cells[j] = Line(cell)
+		}
+		lines[i] = strings.Join(cells, "\t")
+	}
+	return strings.Join(lines, "\n")
+}
