@@ -1,0 +1,96 @@
+// Package audit looks for what is risky in a machine's MCP servers and in how its agents approve them.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/inspect"
+)
+
+type auditor struct {
+	*inspect.Machine
+	findings []Finding
+	contents map[string]string         // of config files, by path
+	pinned   map[string]jsontext.Value // definitions, by digest
+}
+
+// Servers audits servers, given what they answered. With nil outcomes it looks only at their
+// definitions. The findings are Sorted.
+func Servers(m *inspect.Machine, servers []*inspect.Server, outcomes map[*inspect.Server]inspect.Outcome) []Finding {
+	a := &auditor{Machine: m, contents: map[string]string{}}
+	var policyFiles []string
+	for _, p := range m.Policies {
+		policyFiles = append(policyFiles, p.File)
+	}
+	a.pinned = m.PinnedDefinitions(policyFiles...)
+
+	for _, s := range servers {
+		a.config(s)
+		if outcome, asked := outcomes[s]; asked {
+			a.answers(s, outcome)
+		} else if outcomes != nil && (s.Status == inspect.NeedsEnable || s.Status == inspect.NeedsInput) {
+			a.report(&unchecked, s, "", "its tools were not examined: "+cmp.Or(s.Detail, "a project's server is started only after: "+s.Command("enable")))
+		}
+	}
+	return Sorted(a.findings)
+}
+
+// Surroundings audits how the agents are run: their hooks, and the repository's scripts.
+func Surroundings(ctx context.Context, m *inspect.Machine) []Finding {
+	a := &auditor{Machine: m, contents: map[string]string{}}
+	// A home is no project: its dot-folders hold other programs' own scripts.
+	if root := m.View.Repository(); root != "" && root != m.View.Home {
+		a.findings = append(a.findings, scripts(ctx, root)...)
+	}
+	return a.findings
+}
+
+// Sorted puts the gravest findings first, and drops repeats.
+func Sorted(findings []Finding) []Finding {
+	slices.SortFunc(findings, func(x, y Finding) int {
+		return cmp.Or(cmp.Compare(y.Severity.Rank(), x.Severity.Rank()), cmp.Compare(x.File, y.File), cmp.Compare(x.Line, y.Line),
+			cmp.Compare(x.Server, y.Server), cmp.Compare(x.Rule, y.Rule), cmp.Compare(x.Tool, y.Tool), cmp.Compare(x.Message, y.Message))
+	})
+	// Several clients read one file, and only a suggested command would tell their findings apart.
+	return slices.CompactFunc(findings, func(x, y Finding) bool {
+		return x == y || x.Rule == unchecked.id && y.Rule == x.Rule && x.File == y.File && x.Server == y.Server
+	})
+}
+
+// report adds a finding at a server's definition, and returns it for the caller to adjust at once.
+func (a *auditor) report(c *check, s *inspect.Server, tool, message string) *Finding {
+	d := s.Definition
+	f := c.at(d.Source, a.line(d.Source, append(slices.Clone(d.Keys), d.Name)...), a.Hide(message))
+	f.Server, f.Tool = d.Name, tool
+	a.findings = append(a.findings, f)
+	return &a.findings[len(a.findings)-1]
+}
+
+func (a *auditor) content(path string) string {
+	if _, read := a.contents[path]; !read {
+		data, _ := a.View.ReadFile(path) // a finding then has no line
+		a.contents[path] = string(data)
+	}
+	return a.contents[path]
+}
+
+// line returns the line on which the last of some keys or strings stands, after the others, or zero.
+func (a *auditor) line(path string, keys ...string) int {
+	content, at := a.content(path), 0
+	for _, key := range keys {
+		n := strings.Index(content[at:], `"`+key+`"`)
+		if n < 0 {
+			n = strings.Index(content[at:], key) // TOML's keys are bare
+		}
+		if n < 0 {
+			return 0
+		}
+		at += n
+	}
+	return 1 + strings.Count(content[:at], "\n")
+}
