@@ -48,6 +48,7 @@ func (a *app) commands() []*cobra.Command {
 		a.rejectCommand(),
 
 		// Servers.
+		a.mcpCommand(),
 
 		// Other doors.
 
