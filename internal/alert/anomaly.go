@@ -50,9 +50,13 @@ type window struct {
 type habits struct {
 	histories map[subject]history
 	windows   map[subject]*window
+	// writers holds the people and servers whose first write is past.
+	writers map[subject]bool
 }
 
-func newHabits() habits { return habits{map[subject]history{}, map[subject]*window{}} }
+func newHabits() habits {
+	return habits{map[subject]history{}, map[subject]*window{}, map[subject]bool{}}
+}
 
 // history returns the calls of a person, of a server, or of both together, in the days before a time.
 func (w *Watcher) history(ctx context.Context, user, identity string, at time.Time) (history, error) {
@@ -82,17 +86,17 @@ func (w *Watcher) seeHabits(ctx context.Context, e *record.Event, c *record.Call
 	if err == nil && !bursting {
 		_, err = w.seeBurst(ctx, e, c, subject{identity: c.Identity})
 	}
-	if err != nil || !c.Write || c.Answer.Blocks() {
+	writer := subject{user: c.User, identity: c.Identity}
+	if err != nil || !c.Write || c.Answer.Blocks() || w.writers[writer] {
 		return err
 	}
+	remember(w.writers, writer.clone(), true)
 	h, err := w.history(ctx, c.User, c.Identity, c.Time)
 	if h.Calls >= enoughCalls && h.Writes == 0 {
 		a := news(record.FirstWrite, "%s wrote with %s for the first time, after %d calls there in the last %d days without a write.",
 			short(c.User), what(c), h.Calls, historyDays)
 		a.Once, a.Topic = true, "write\n"+c.User+"\n"+c.Identity
 		w.raise(e, c, a)
-		h.Writes = 1
-		w.histories[subject{c.User, c.Identity, c.Time.Truncate(day)}.clone()] = h
 	}
 	return err
 }

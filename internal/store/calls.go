@@ -128,10 +128,10 @@ func (l *listing) selectRows(ctx context.Context, where string, p params) ([]cal
 // rowsByShape finds common shapes among the nearest calls, and rare ones by one probe for each shape.
 // Neither way takes longer as calls grow in number.
 func (l *listing) rowsByShape(ctx context.Context) ([]callRow, error) {
-	const nearest = 20 // times the limit
+	nearest := min(200*l.Limit, 20_000)
 	var p params
 	edge, err := selectOne(ctx, l.db, column[int64], `SELECT time FROM calls WHERE `+l.period(&p, true)+l.first(1)+
-		` OFFSET `+strconv.Itoa(nearest*l.Limit), p...)
+		` OFFSET `+strconv.Itoa(nearest), p...)
 	fewLeft := errors.Is(err, ErrNotFound)
 	if err != nil && !fewLeft {
 		return nil, err

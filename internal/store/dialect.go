@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,14 +17,20 @@ import (
 
 func (s *Store) postgres() bool { return s.file == "" }
 
-// lock makes this the only writer. SQLite's transaction did so when it began.
-func (t *tx) lock(ctx context.Context) error {
-	if !t.store.postgres() {
-		return nil
+// Every query here is short and written for one index. While a table grows faster than it is
+// analysed, PostgreSQL would otherwise compile such a query, or fetch all matches to sort them.
+const postgresPlans = `SELECT set_config('jit', 'off', true), set_config('enable_bitmapscan', 'off', true)`
+
+// postgresWriter also makes a transaction the only writer, as SQLite's is from its start. The
+// time-out frees the lock of a replica that froze or lost its network.
+const postgresWriter = postgresPlans + `, set_config('idle_in_transaction_session_timeout', '30s', true),
+	pg_advisory_xact_lock('head'::regclass::oid::bigint)`
+
+// setUp begins a transaction on PostgreSQL with a statement.
+func (s *Store) setUp(ctx context.Context, t *sql.Tx, statement string) (err error) {
+	if s.postgres() {
+		_, err = t.ExecContext(ctx, statement)
 	}
-	// The time-out frees the lock of a replica that froze or lost its network.
-	_, err := t.ExecContext(ctx, `SELECT set_config('idle_in_transaction_session_timeout', '30s', true),
-		pg_advisory_xact_lock('head'::regclass::oid::bigint)`)
 	return err
 }
 

@@ -47,6 +47,7 @@ func seqs(calls []record.Call) (list []int64) {
 
 func indexesFindWhatAScanFinds(t *testing.T, database storetest.Database) {
 	s, calls := busyStore(t, database)
+	// A page of one or two calls is what makes so small a store probe shape by shape.
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 80 {
 		like := calls[r.IntN(len(calls))]
@@ -63,8 +64,7 @@ func indexesFindWhatAScanFinds(t *testing.T, database storetest.Database) {
 			narrowings[r.IntN(len(narrowings))]()
 		}
 		want := seqs(slices.DeleteFunc(slices.Clone(calls), func(c record.Call) bool { return !f.Matches(&c) }))
-		// Small pages are what makes the store probe shape by shape.
-		q := record.Query{Filter: f, Order: record.OldestFirst, Limit: 2 + len(want)/8}
+		q := record.Query{Filter: f, Order: record.OldestFirst, Limit: 1 + len(want)/8}
 		switch r.IntN(5) {
 		case 0:
 			q.Order, q.Cursor = record.Arrival, "0"

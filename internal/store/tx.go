@@ -32,7 +32,7 @@ func (s *Store) write(ctx context.Context, change func(*tx) error) error {
 	}
 	t := &tx{Tx: begun, store: s}
 	defer t.Rollback() //nolint:errcheck // it does nothing after Commit, and the first error is the one to report
-	if err = t.lock(ctx); err == nil {
+	if err = s.setUp(ctx, begun, postgresWriter); err == nil {
 		err = change(t)
 	}
 	if err == nil {
@@ -54,6 +54,9 @@ func (s *Store) read(ctx context.Context, look func(querier) error) error {
 		return s.explain(err)
 	}
 	defer t.Rollback() //nolint:errcheck // it changed nothing
+	if err := s.setUp(ctx, t, postgresPlans); err != nil {
+		return err
+	}
 	return s.explain(look(t))
 }
 
