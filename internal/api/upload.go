@@ -24,6 +24,7 @@ import (
 const (
 	eventsPath = "/device/events"
 	linesType  = "application/jsonl"
+	gzipMagic  = "\x1f\x8b"
 	// maxEventBytes bounds one line, which takes many times its size once it is decoded.
 	maxEventBytes = 1 << 20
 )
@@ -42,11 +43,14 @@ type uploadInput struct {
 func (s *Server) upload(ctx context.Context, in *uploadInput) (record.Receipt, error) {
 	data, size := in.RawBody, int64(len(in.RawBody))
 	zipped := in.Encoding == "gzip"
-	if zipped && size >= 4 {
+	if zipped {
+		if size < 4 || !bytes.HasPrefix(data, []byte(gzipMagic)) {
+			return record.Receipt{}, huma.Error400BadRequest("the batch is not gzip, as its Content-Encoding says")
+		}
 		size = int64(binary.LittleEndian.Uint32(data[size-4:])) // gzip ends with the size, which unzip holds it to
 	}
 	if size > fleet.MaxBatchBytes {
-		return record.Receipt{}, tooLarge("a batch must be gzip of at most %d MiB, or that much plain text", fleet.MaxBatchBytes>>20)
+		return record.Receipt{}, tooLarge("a batch is at most %d MiB when unpacked, and this one is larger or cut off", fleet.MaxBatchBytes>>20)
 	}
 	if err := s.decoding.Acquire(ctx, size); err != nil {
 		return record.Receipt{}, err

@@ -1,0 +1,25 @@
+package api
+
+import (
+	"bytes"
+	"testing"
+
+	"toolgate/internal/call"
+)
+
+func FuzzBatch(f *testing.F) {
+	body, _ := encodeBatch([]call.Event{{ID: "a", Notice: &call.Notice{Text: "x"}}, {ID: "b"}})
+	f.Add(body, 200)
+	f.Add([]byte("{\"id\":\"a\"}\n\n{"), 0)
+	f.Fuzz(func(t *testing.T, data []byte, size int) {
+		if plain, err := unzip(data, int64(uint16(size))); err == nil {
+			if data = plain; len(plain) != int(uint16(size)) {
+				t.Fatalf("got %d bytes, past the stated %d", len(plain), uint16(size))
+			}
+		}
+		count := bytes.Count(bytes.TrimSpace(data), []byte("\n")) + 1
+		if events, _ := decodeLines(data, count); len(events) != count {
+			t.Fatalf("got %d events from %d lines", len(events), count)
+		}
+	})
+}

@@ -1,0 +1,125 @@
+package device_test
+
+import (
+	"crypto/ed25519"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/internal/api"
+	"toolgate/internal/call"
+	"toolgate/internal/device"
+	"toolgate/internal/fleet"
+	"toolgate/internal/hold"
+	"toolgate/internal/host"
+	"toolgate/internal/policy/active"
+	"toolgate/internal/state"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// scratch returns an empty folder, and a machine with no desktop that is not managed.
+func scratch(t *testing.T) (state.Dir, *host.View) {
+	view := &host.View{OS: "linux", Home: t.TempDir(), Root: t.TempDir(), Lookup: func(string) (string, bool) { return "", false }}
+	dir := state.Default(view.Home)
+	check(t, os.Mkdir(string(dir), 0o700))
+	return dir, view
+}
+
+// tampering changes a bundle, or the key that is about to sign it.
+type tampering func(*fleet.Bundle, *ed25519.PrivateKey)
+
+const strict, loose = "version: 1\nunknown_servers: deny\n", "version: 1\nmode: observe\n"
+
+// impostor enrols a folder with a gateway that serves the strict policy, after the given tampering.
+func impostor(t *testing.T) (state.Dir, *host.View, *atomic.Pointer[tampering]) {
+	public, private, err := ed25519.GenerateKey(nil)
+	check(t, err)
+	var tamper atomic.Pointer[tampering]
+	published := time.Now()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var answer any = fleet.Admission{Device: "d1", Credential: "c", Key: public}
+		switch path.Base(r.URL.Path) {
+		case "events":
+			answer = map[string]int{"stored": 1}
+		case "bundle":
+			var poll fleet.Poll
+			_ = json.UnmarshalRead(r.Body, &poll)
+			b, key := &fleet.Bundle{Device: "d1", Nonce: poll.Nonce, User: "a@example.com", Version: 2, Published: published, Source: strict}, private
+			if change := tamper.Load(); change != nil {
+				(*change)(b, &key)
+			}
+			answer, _ = b.Seal(key)
+		}
+		w.Header().Set(fleet.ProtocolHeader, "1")
+		_ = json.MarshalWrite(w, answer)
+	}))
+	t.Cleanup(server.Close)
+	dir, view := scratch(t)
+	_, err = device.Enroll(t.Context(), dir, view, device.Request{Route: api.Route{URL: server.URL}, Token: "t"})
+	check(t, err)
+	return dir, view, &tamper
+}
+
+func TestOnlyASignedNewerBundleTakesEffect(t *testing.T) {
+	dir, view, tamper := impostor(t)
+	for _, c := range []struct {
+		name, says string
+		change     tampering
+	}{
+		{"another key", "not signed", func(_ *fleet.Bundle, key *ed25519.PrivateKey) { _, *key, _ = ed25519.GenerateKey(nil) }},
+		{"another device's", "not signed", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Device = "d2" }},
+		{"played again", "not signed", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Nonce = "earlier" }},
+		{"older", "is older", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Published = b.Published.Add(-2 * time.Hour) }},
+		{"from a newer release", "upgrade toolgate", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Source += "new_key: 1\n" }},
+		{"published after a restore", "", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Version = 1 }},
+	} {
+		tamper.Store(new(tampering(func(b *fleet.Bundle, key *ed25519.PrivateKey) {
+			b.Version, b.Published, b.Source = 3, b.Published.Add(time.Hour), loose
+			c.change(b, key)
+		})))
+		_, err := device.Sync(t.Context(), dir, view)
+		if refused := c.says != ""; refused != (err != nil) || refused && !strings.Contains(err.Error(), c.says) || active.Enforcing(dir, view) != refused {
+			t.Errorf("%s: got %v, and enforcing is %t", c.name, err, active.Enforcing(dir, view))
+		}
+	}
+}
+
+func TestSyncMendsADamagedPolicy(t *testing.T) {
+	dir, view, _ := impostor(t)
+	check(t, os.WriteFile(dir.Path("policy", "fleet.compiled"), []byte("damage"), 0o600))
+	_, err := device.Sync(t.Context(), dir, view)
+	check(t, err)
+	if set, err := active.Load(dir, view, nil); err != nil || len(set) != 1 {
+		t.Errorf("got %v, %v", set, err)
+	}
+}
+
+func TestARulingThatComesAgainApprovesOnce(t *testing.T) {
+	dir, view, tamper := impostor(t)
+	want := call.Hold{Action: call.Review, Key: "key", Arguments: []byte("{}")}
+	h, err := hold.Open(dir).Claim(want, true)
+	check(t, err)
+	tamper.Store(new(tampering(func(b *fleet.Bundle, _ *ed25519.PrivateKey) {
+		b.Rulings = []fleet.Ruling{{Hold: "unknown", Status: call.HoldApproved}, {Hold: h.ID, Status: call.HoldApproved, By: "b@example.com"}}
+	})))
+	for _, status := range []call.HoldStatus{call.HoldSpent, ""} {
+		_, err := device.Sync(t.Context(), dir, view)
+		check(t, err)
+		if got, err := hold.Open(dir).Claim(want, false); err != nil || got.Status != status {
+			t.Errorf("got %q, %v; want %q", got.Status, err, status)
+		}
+	}
+}
