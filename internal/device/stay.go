@@ -14,6 +14,7 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/filelock"
+	"toolgate/internal/guard"
 	"toolgate/internal/hold"
 	"toolgate/internal/host"
 	"toolgate/internal/spool"
@@ -85,7 +86,7 @@ func (r *Resident) acquire() error {
 		err = f.Close()
 	}
 	if err == nil {
-		r.lock, err = filelock.Open(r.Dir.SyncLock(), os.O_RDWR, filelock.Exclusive, lookEvery)
+		r.lock, err = filelock.Open(r.Dir.SyncLock(), os.O_RDWR, filelock.Exclusive, time.Second)
 	}
 	return err
 }
@@ -221,7 +222,7 @@ func (r *Resident) follow(ctx context.Context, link *Link, refused *atomic.Point
 // tend does what can wait: first when the agent's start is over, then every minute.
 func (r *Resident) tend(ctx context.Context, link *Link, refused *atomic.Pointer[error]) {
 	for wait := 5 * time.Second; pause(ctx, wait) && !r.gone(); wait = time.Minute {
-		err := sweep(r.Dir)
+		err := guard.Sweep(r.Dir)
 		if link != nil && link.reportDue() {
 			err = errors.Join(err, link.report(ctx, r.View, *refused.Load()))
 		}

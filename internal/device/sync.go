@@ -8,7 +8,7 @@ import (
 
 	"toolgate/internal/api"
 	"toolgate/internal/call"
-	"toolgate/internal/hold"
+	"toolgate/internal/guard"
 	"toolgate/internal/host"
 	"toolgate/internal/service"
 	"toolgate/internal/spool"
@@ -31,7 +31,7 @@ func Sync(ctx context.Context, dir state.Dir, view *host.View) (Summary, error) 
 		return Summary{}, err
 	}
 	if link == nil {
-		return Summary{}, errors.Join(keep(ctx, dir), sweep(dir))
+		return Summary{}, errors.Join(keep(ctx, dir), guard.Sweep(dir))
 	}
 	defer link.Close()
 	if err := link.Upload(ctx); err != nil && !errors.As(err, new(*api.Refusal)) {
@@ -43,7 +43,7 @@ func Sync(ctx context.Context, dir state.Dir, view *host.View) (Summary, error) 
 	}
 	refused := link.take(b)
 	// The second upload sends what the rulings changed, or meets the first one's refusal again.
-	err = errors.Join(refused, link.Upload(ctx), link.report(ctx, view, refused), sweep(dir))
+	err = errors.Join(refused, link.Upload(ctx), link.report(ctx, view, refused), guard.Sweep(dir))
 	return Summary{Gateway: link.Enrolment.Route.URL, Policy: link.PolicyVersion()}, err
 }
 
@@ -74,5 +74,3 @@ func (l *Link) Upload(ctx context.Context) error {
 		return err
 	})
 }
-
-func sweep(dir state.Dir) error { return hold.Open(dir).Sweep() }
