@@ -118,7 +118,7 @@ func slackBody(m *store.Message, gateway string) ([]byte, error) {
 		say(a.Text, link(gateway, &a))
 	}
 	if more := len(m.Alerts) - shown; more > 0 {
-		say(fmt.Sprintf("And %d more, which 'toolgate alerts' lists.", more), link(gateway, &record.Alert{}))
+		say(fmt.Sprintf("And %d more, which 'toolgate alerts list' shows.", more), link(gateway, &record.Alert{}))
 	}
 	return json.Marshal(struct {
 		Text   string       `json:"text"`

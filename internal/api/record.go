@@ -44,6 +44,10 @@ func (s *Server) recordRoutes() {
 		})
 	Register(s, Operation{Pattern: "GET /inventory", Summary: "List every server", Roles: ownReaders},
 		func(ctx context.Context, _ *none) ([]record.Server, error) { return SessionOf(ctx).Inventory(ctx) })
+	Register(s, Operation{Pattern: "GET /usage", Summary: "Sum up a period's calls", Roles: Readers},
+		func(ctx context.Context, q *record.UsageQuery) ([]record.Usage, error) {
+			return SessionOf(ctx).Usage(ctx, *q)
+		})
 	Register(s, Operation{Pattern: "GET /approvals", Summary: "List held calls; a device gets its own", Roles: ownReaders},
 		func(ctx context.Context, in *approvalsInput) ([]record.Approval, error) {
 			return SessionOf(ctx).Approvals(ctx, in.Status)

@@ -62,6 +62,7 @@ func (s *Server) apiRoutes() {
 	}), Readers...))
 	s.deviceRoutes()
 	s.recordRoutes()
+	s.alertRoutes()
 	s.adminRoutes()
 }
 

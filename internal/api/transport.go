@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -54,7 +53,7 @@ func NewClient(route Route, token string) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errors.New("the gateway's address must look like https://toolgate.example.com, without a password or a query")
 	}
-	if u.Scheme == "http" && !isLoopback(u.Hostname()) {
+	if u.Scheme == "http" && !fleet.Loopback(u.Hostname()) {
 		return nil, fmt.Errorf("refusing plain HTTP to %s, which would expose the credential and the record: use https://", u.Host)
 	}
 	proxy := (&httpproxy.Config{HTTPSProxy: route.Proxy, NoProxy: route.NoProxy}).ProxyFunc()
@@ -79,11 +78,6 @@ func NewClient(route Route, token string) (*Client, error) {
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
-}
-
-func isLoopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
 // URL returns the gateway's address.

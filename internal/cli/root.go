@@ -46,6 +46,7 @@ func (a *app) commands() []*cobra.Command {
 		a.approvalsCommand(),
 		a.approveCommand(),
 		a.rejectCommand(),
+		a.alertsCommand(),
 
 		// Servers.
 		a.mcpCommand(),

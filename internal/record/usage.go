@@ -85,13 +85,13 @@ const (
 
 // UsageQuery asks for sums over a period.
 type UsageQuery struct {
-	By Grouping `json:"by"`
+	By Grouping `query:"by" json:"by"`
 	// The period is widened to whole days of UTC, or with ByHour to whole hours. Zero leaves an end open.
-	Since time.Time `json:"since,omitzero"`
-	Until time.Time `json:"until,omitzero"`
+	Since time.Time `query:"since" json:"since,omitzero"`
+	Until time.Time `query:"until" json:"until,omitzero"`
 	// Identity and User narrow the sums to one server and to one person.
-	Identity string `json:"identity,omitempty"`
-	User     string `json:"user,omitempty"`
+	Identity string `query:"identity" json:"identity,omitempty"`
+	User     string `query:"user" json:"user,omitempty"`
 }
 
 // Usage is one row of sums. Only the fields that its grouping names are set. Rows by time come in

@@ -3,7 +3,6 @@ package service
 import (
 	"context"
 	"crypto/rand"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"toolgate/internal/alert"
+	"toolgate/internal/fleet"
 	"toolgate/internal/record"
 )
 
@@ -81,7 +81,7 @@ func (s Session) AddTarget(ctx context.Context, r record.TargetRequest) (record.
 		return record.Target{}, refuse(ErrInvalid, "%q is not a kind of target: use slack or webhook", r.Kind)
 	case err != nil || u.Hostname() == "" || len(r.URL) > longestURL || !utf8.ValidString(r.URL):
 		return record.Target{}, refuse(ErrInvalid, "the target needs a URL of at most %d characters, such as https://example.com/hook", longestURL)
-	case u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())):
+	case u.Scheme != "https" && (u.Scheme != "http" || !fleet.Loopback(u.Hostname())):
 		return record.Target{}, refuse(ErrInvalid, "alerts name people and servers, so a target on another host needs https://")
 	}
 	target := record.Target{ID: strings.ToLower(rand.Text()[:8]), Kind: r.Kind, URL: r.URL, Created: time.Now().UTC()}
@@ -98,11 +98,6 @@ func (s Session) AddTarget(ctx context.Context, r record.TargetRequest) (record.
 	err = s.store.AddTarget(ctx, &target, originOf(r.URL), s.Caller.User)
 	target.URL = originOf(r.URL)
 	return target, err
-}
-
-func isLoopback(host string) bool {
-	address, _ := netip.ParseAddr(host) // a name gives the zero address
-	return address.IsLoopback() || host == "localhost"
 }
 
 // RemoveTarget stops sending alerts to a place.

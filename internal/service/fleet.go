@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"toolgate/internal/fleet"
+	"toolgate/internal/record"
 )
 
 // Fleet is the administration of a gateway as the command line uses it: a Session, or a gateway's client.
@@ -22,4 +23,10 @@ type Fleet interface {
 	RevokeDevice(ctx context.Context, id string) error
 	Roster(ctx context.Context) ([]fleet.Person, error)
 	ImportRoster(ctx context.Context, csv []byte) (int, error)
+
+	Alerts(ctx context.Context, q record.AlertQuery) ([]record.Alert, error)
+	Acknowledge(ctx context.Context, subject record.Subject, id int64) error
+	Targets(ctx context.Context) ([]record.Target, error)
+	AddTarget(ctx context.Context, r record.TargetRequest) (record.Target, error)
+	RemoveTarget(ctx context.Context, id string) error
 }

@@ -48,8 +48,7 @@ type Store struct {
 	file string
 	key  ed25519.PrivateKey
 
-	commits broadcast
-	queue   queue
+	queue queue
 }
 
 // File returns the SQLite file in a state folder.

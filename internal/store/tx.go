@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"sync"
 	"time"
 
 	"toolgate/internal/record"
@@ -40,9 +39,6 @@ func (s *Store) write(ctx context.Context, change func(*tx) error) error {
 	}
 	if err == nil {
 		err = t.Commit()
-	}
-	if err == nil && t.head != nil {
-		s.commits.notify()
 	}
 	return s.explain(err)
 }
@@ -115,31 +111,3 @@ func (i *instant) Scan(value any) error {
 	*i = instant(timeAt(n.Int64))
 	return err
 }
-
-// broadcast wakes everyone who waits.
-type broadcast struct {
-	mu   sync.Mutex
-	next chan struct{}
-}
-
-func (b *broadcast) wait() <-chan struct{} {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.next == nil {
-		b.next = make(chan struct{})
-	}
-	return b.next
-}
-
-func (b *broadcast) notify() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.next != nil {
-		close(b.next)
-		b.next = nil
-	}
-}
-
-// Changed returns a channel that is closed when this process next adds to the trail. What other
-// processes add is seen only by looking again.
-func (s *Store) Changed() <-chan struct{} { return s.commits.wait() }

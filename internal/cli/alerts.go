@@ -1,0 +1,122 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/record"
+)
+
+func (a *app) alertsCommand() *cobra.Command {
+	return a.adminGroup("alerts", "Read a gateway's alerts, and choose where they are sent",
+		a.alertsListCommand(), a.alertsAckCommand(), a.alertsAddCommand(), a.alertsTargetsCommand(), a.alertsRemoveCommand())
+}
+
+func (a *app) alertsListCommand() *cobra.Command {
+	var (
+		q     record.AlertQuery
+		kinds []string
+		all   bool
+	)
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the alerts and anomalies that nobody has acknowledged, newest first", Args: cobra.NoArgs,
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, _ []string) error {
+			for _, kind := range kinds {
+				q.Kinds = append(q.Kinds, record.AlertKind(kind))
+			}
+			q.Open = !all
+			alerts, err := f.Alerts(ctx, q)
+			if err != nil {
+				return err
+			}
+			return list(a, alerts, table[record.Alert]{
+				header: []string{"ID", "TIME", "KIND", "TIMES", "WHAT"},
+				row: func(alert record.Alert) []string {
+					if by := alert.Acknowledged.By; by != "" {
+						alert.Text += " Acknowledged by " + by + "."
+					}
+					return []string{fmt.Sprint(alert.ID), clock(alert.Time), string(alert.Kind), fmt.Sprint(alert.Count), alert.Text}
+				},
+				empty: "No alerts. They are raised while 'toolgate serve' runs.",
+			})
+		}),
+	}
+	cmd.Flags().StringSliceVar(&kinds, "kind", nil, fmt.Sprint("only these of ", record.AlertKinds()))
+	cmd.Flags().BoolVar(&all, "all", false, "also show those that were acknowledged")
+	cmd.Flags().IntVarP(&q.Limit, "limit", "n", 50, fmt.Sprint("show the newest `N`, at most ", record.MaxPage))
+	return cmd
+}
+
+func (a *app) alertsAckCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "ack ID", Short: "Acknowledge an alert", Args: cobra.ExactArgs(1),
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, args []string) error {
+			id, err := strconv.ParseInt(args[0], 10, 64)
+			if err != nil {
+				return usagef("%q is not an alert's number: run 'toolgate alerts list'", args[0])
+			}
+			if err := f.Acknowledge(ctx, record.AlertSubject, id); err != nil {
+				return err
+			}
+			return done(a, map[string]int64{"id": id}, "Acknowledged alert %d.", id)
+		}),
+	}
+}
+
+func (a *app) alertsAddCommand() *cobra.Command {
+	var r record.TargetRequest
+	cmd := &cobra.Command{
+		Use: "add slack|webhook URL", Short: "Send alerts to a Slack incoming webhook, or to a signed webhook", Args: cobra.ExactArgs(2),
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, args []string) error {
+			r.Kind, r.URL = record.TargetKind(args[0]), args[1]
+			target, err := f.AddTarget(ctx, r)
+			if err != nil {
+				return err
+			}
+			said := "Added the target " + target.ID + "."
+			if !target.DigestUntil.IsZero() {
+				said += " Until " + clock(target.DigestUntil) + " it gets a daily digest, and only waiting approvals at once."
+			}
+			if target.Secret != "" {
+				said += " Its signing secret is shown only now: " + target.Secret
+			}
+			return done(a, target, "%s", said)
+		}),
+	}
+	cmd.Flags().BoolVar(&r.NoDigest, "no-digest", false, "send each alert at once in the gateway's first week too")
+	return cmd
+}
+
+func (a *app) alertsTargetsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "targets", Short: "List where alerts are sent, and how that is going", Args: cobra.NoArgs,
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, _ []string) error {
+			targets, err := f.Targets(ctx)
+			if err != nil {
+				return err
+			}
+			return list(a, targets, table[record.Target]{
+				header: []string{"ID", "KIND", "HOST", "DIGEST UNTIL", "LAST DELIVERY", "WAITING", "FAILURE"},
+				row: func(t record.Target) []string {
+					return []string{t.ID, string(t.Kind), t.URL, clock(t.DigestUntil), clock(t.Delivered), fmt.Sprint(t.Waiting), t.Failure}
+				},
+				empty: "Alerts are sent nowhere. Run 'toolgate alerts add slack URL'.",
+			})
+		}),
+	}
+}
+
+func (a *app) alertsRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "remove ID", Short: "Stop sending alerts to a target", Args: cobra.ExactArgs(1),
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, args []string) error {
+			if err := f.RemoveTarget(ctx, args[0]); err != nil {
+				return err
+			}
+			return done(a, map[string]string{"id": args[0]}, "Removed the target %s.", args[0])
+		}),
+	}
+}
