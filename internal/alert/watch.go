@@ -199,6 +199,8 @@ func (w *Watcher) seeNotice(ctx context.Context, e *record.Event) error {
 		a := news(record.ToolChanged, "The tool %s differs from its pin, as seen on %s. %s", what(&c), machine, short(n.Text))
 		a.Topic = n.Identity + "\n" + n.Tool // one alert for the fleet
 		w.raise(e, &c, a)
+	case call.TextFound:
+		w.raise(e, &c, news(record.Found, "Found in what %s sends, as seen on %s: %s.", short(strings.TrimSpace(n.Identity+" "+n.Tool)), machine, short(n.Text)))
 	case call.EventsLost:
 		a := news(record.EventsLost, "%d events of %s were not recorded. Run 'toolgate doctor' there.", n.Count, machine)
 		a.Topic = "device " + e.Device

@@ -116,4 +116,6 @@ const (
 	EventsLost NoticeType = "events-lost"
 	// ToolChanged says that a tool's definition differs from its pin.
 	ToolChanged NoticeType = "tool-changed"
+	// TextFound says that the scanner found something in a server's text that is no call's result.
+	TextFound NoticeType = "text-found"
 )

@@ -52,6 +52,7 @@ func (a *app) commands() []*cobra.Command {
 		a.mcpCommand(),
 
 		// Other doors.
+		a.proxyCommand(),
 
 		// The gateway.
 		a.serveCommand(),

@@ -27,7 +27,8 @@ func (g *Guard) After(r *Request, result call.Result) call.Amendment {
 		// The same event from two installed entries gets the same id, and is kept once.
 		tail := fnv.New64a()
 		_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event)) // a hash never fails
-		id := r.ID[:16] + call.IDAt(time.Time{}, tail.Sum64())[16:]
+		id := r.ID[:16] + call.IDAt(time.Time{}, tail.Sum64()+uint64(r.outcomes))[16:]
+		r.outcomes++
 		ended := time.Now()
 		if r.Past {
 			ended = r.Time

@@ -43,9 +43,14 @@ func (g *Guard) atHook(r *Request, j *judgement) (ruling call.Ruling) {
 // earlier door's ticket only spares a second prompt and a second record.
 func (g *Guard) atDoor(r *Request) call.Ruling {
 	earlier := call.Asked
-	if !r.Confirmed {
+	switch {
+	case r.Confirmed:
+	case r.Resumed:
+		earlier = r.granted
+	default:
 		earlier = g.claimEarlier(r)
 	}
+	r.granted = earlier
 	j := g.judge(r)
 	switch applied := j.Verdict.Applied; {
 	case earlier == "":
@@ -58,6 +63,7 @@ func (g *Guard) atDoor(r *Request) call.Ruling {
 	// A verdict that is stricter than the one on record needs a record of its own.
 	r.ID = r.newID()
 	ruling := g.settle(r, j)
+	r.granted = ruling.Answer
 	if r.Door == call.DoorACP && !ruling.Answer.Blocks() { // its call may go on to a proxy
 		g.withTickets(r, func(d *drawer) {
 			t := d.issue(r)

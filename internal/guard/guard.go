@@ -72,6 +72,12 @@ type Request struct {
 	// Confirmed says that the person has said yes to the call ID, for which Before answered Asked.
 	// Before then decides again, and records the call only if it is now refused.
 	Confirmed bool
+	// Resumed says that the server asked for input, and the client now repeats the call ID with it.
+	// Before then decides again, and asks or records only if the verdict has become stricter.
+	Resumed bool
+	// Definition returns the digest of the tool as its server now defines it, or "" if it does not.
+	// It is called only for a server with pins, and is nil at a door that cannot know.
+	Definition func() (string, error)
 	// DryRun asks for the answer alone: nothing is recorded, held, spent or remembered.
 	DryRun bool
 	// Past says that the call can no longer be stopped, so its verdict is only recorded.
@@ -84,6 +90,10 @@ type Request struct {
 
 	// clears is the conversation's stamp if a person's yes to this call clears its findings.
 	clears int64
+	// granted is the answer under which a door let the call go on.
+	granted call.Answer
+	// outcomes counts the results that After has seen. A call that is resumed has several.
+	outcomes int
 }
 
 // Sighting is one run of a hook.

@@ -17,6 +17,7 @@ import (
 const (
 	RuleFailure     = "failure"
 	RulePlaceholder = "placeholder"
+	RulePins        = "pins"
 )
 
 const (
@@ -44,6 +45,7 @@ func (g *Guard) judge(r *Request) *judgement {
 		failure = errors.Join(failure, err)
 	}
 
+	unpinned := checkPins(r, set)
 	scanning := set.Scanning(c)
 	// Secrets and personal data are looked for whatever the policy says, to keep them off the disk.
 	findings, unread := scan.Text(c.Arguments, scanOptions(r, &scanning, append(scanning.Arguments.Wanted.Kinds(), call.Secrets, call.PII)))
@@ -55,6 +57,9 @@ func (g *Guard) judge(r *Request) *judgement {
 	v := &j.Verdict
 	j.Findings = recorded(findings, "arguments", scanning.Arguments.Wanted)
 	scanning.Judge(v, j.Findings)
+	for _, reason := range unpinned {
+		v.Add(reason)
+	}
 	if scan.HasPlaceholder(c.Arguments) {
 		v.Add(call.Reason{
 			Rule: RulePlaceholder, Action: call.Deny, Enforced: v.Enforcing || slices.Contains(scanning.Results.Applied[:], call.Redact),

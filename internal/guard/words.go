@@ -99,7 +99,7 @@ func explain(v *call.Verdict, to audience) string {
 			source, message = fmt.Sprintf("This repository's policy, %s:%d", path.Base(filepath.ToSlash(r.File)), r.Line), ""
 		case r.Rule == RuleFailure || r.Rule == RulePlaceholder:
 			source = "Cause"
-		case r.Rule == "unknown_servers" || strings.HasPrefix(r.Rule, "servers.") || strings.HasPrefix(r.Rule, "scan."):
+		case r.Rule == "unknown_servers" || r.Rule == RulePins || strings.HasPrefix(r.Rule, "servers.") || strings.HasPrefix(r.Rule, "scan."):
 			source = "Policy setting " + r.Rule
 		}
 		if r.Detail != "" {

@@ -46,6 +46,14 @@ var ErrFull = errors.New("the spool is full")
 
 // Append adds events, in one write.
 func Append(dir state.Dir, events ...call.Event) error {
+	f, err := appendFrames(dir, encode(events), len(events))
+	if f != nil {
+		_ = f.Close() // the write has succeeded
+	}
+	return err
+}
+
+func encode(events []call.Event) []byte {
 	frames := make([]byte, 0, 1024)
 	for i := range events {
 		start := len(frames)
@@ -53,31 +61,36 @@ func Append(dir state.Dir, events ...call.Event) error {
 		frames = codec.Append(frames, func(c *codec.Coder) { codec.Event(c, &events[i]) })
 		binary.LittleEndian.PutUint32(frames[start+len(magic):], uint32(len(frames)-start-headerSize))
 	}
+	return frames
+}
+
+// appendFrames returns the file that it wrote to, still open and locked, or nil.
+func appendFrames(dir state.Dir, frames []byte, count int) (*os.File, error) {
 	for range 20 {
-		err := appendOnce(dir, frames)
+		f, err := filelock.Open(dir.Path(folder, current), os.O_WRONLY|os.O_APPEND|os.O_CREATE, filelock.Shared, 0)
+		if err == nil {
+			if err = appendOnce(dir, f, frames); err == nil {
+				return f, nil
+			}
+			_ = f.Close() // the first error is the one to report
+		}
 		if errors.Is(err, ErrFull) {
-			return errors.Join(err, appendTo(dir.Path(folder, lost), make([]byte, len(events))))
+			return nil, errors.Join(err, appendTo(dir.Path(folder, lost), make([]byte, count)))
 		}
 		if !errors.Is(err, filelock.ErrBusy) {
-			return err
+			return nil, err
 		}
 	}
-	return atomicfile.WriteFast(sealedName(dir, sealedSuffix), frames)
+	return nil, atomicfile.WriteFast(sealedName(dir, sealedSuffix), frames)
 }
 
 // appendOnce returns filelock.ErrBusy if the file was sealed before it could write.
-func appendOnce(dir state.Dir, frames []byte) error {
-	path := dir.Path(folder, current)
-	f, err := filelock.Open(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, filelock.Shared, 0)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
+func appendOnce(dir state.Dir, f *os.File, frames []byte) error {
 	held, err := f.Stat()
 	if err != nil {
 		return err
 	}
-	if named, err := os.Stat(path); err != nil || !os.SameFile(held, named) {
+	if named, err := os.Stat(f.Name()); err != nil || !os.SameFile(held, named) {
 		return filelock.ErrBusy
 	}
 	if held.Size() >= sealAt {

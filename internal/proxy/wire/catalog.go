@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
@@ -106,4 +107,10 @@ func (c *Catalog) Fetch(r *Request, ask func(*Request) (*jsonrpc.Message, error)
 }
 
 // OwnID returns an id for a request of the proxy's own, which neither peer can guess or have used.
-func OwnID() jsontext.Value { return rawjson.Quote("toolgate-" + rand.Text()) }
+func OwnID() jsontext.Value { return rawjson.Quote(ownPrefix() + rand.Text()) }
+
+// IsOwnID reports whether id has the form that OwnID gives in this process.
+func IsOwnID(id jsontext.Value) bool { return strings.HasPrefix(rawjson.String(id), ownPrefix()) }
+
+// ownPrefix differs between processes, so that one proxy can stand behind another.
+var ownPrefix = sync.OnceValue(func() string { return "toolgate-" + rand.Text()[:8] + "-" })

@@ -20,6 +20,8 @@ import (
 const (
 	Initialize   = "initialize"
 	Initialized  = "notifications/initialized"
+	Discover     = "server/discover"
+	Sample       = "sampling/createMessage"
 	ListTools    = "tools/list"
 	CallTool     = "tools/call"
 	ReadResource = "resources/read"
@@ -86,6 +88,8 @@ func ParseRequest(raw []byte) (*Request, jsontext.Value, error) {
 			return nil, nil, jsonrpc.Errorf(jsonrpc.CodeInvalidRequest, "%s needs an id", method)
 		case r.Name == "" || strings.TrimSpace(r.Name) != r.Name || strings.ContainsFunc(r.Name, func(r rune) bool { return r < ' ' }):
 			return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "%s needs a name or URI, without control characters or spaces around it", method)
+		case method == CallTool && strings.EqualFold(r.Name, ReadResource): // a policy would take it for a read
+			return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "a tool cannot be named %s", ReadResource)
 		case r.Arguments != nil && r.Arguments.Kind() != '{' && r.Arguments.Kind() != 'n':
 			return nil, m.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, `"arguments" must be an object`)
 		}

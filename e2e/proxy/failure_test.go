@@ -1,0 +1,116 @@
+package proxy_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"toolgate/internal/jsonrpc"
+)
+
+// misbehave returns a script in which the tool "bad" does what act does.
+func misbehave(act func(*lax)) func(*lax) bool {
+	return func(m *lax) bool {
+		if m.Params.Name == "bad" {
+			act(m)
+		}
+		return m.Params.Name == "bad"
+	}
+}
+
+func TestAServerThatDiesGivesAnErrorAndNoSecondTry(t *testing.T) {
+	t.Parallel()
+	everyRoute(t, misbehave(func(m *lax) { m.hangUp() }), nil, func(t *testing.T, s *scripted, ask func(string) string) {
+		contains(t, ask(callTool(1, "read")), "done") // so that a connection is there to be used again
+		contains(t, ask(callTool(2, "bad")), `"id":2`, `"error"`, "may have run, and was not sent again")
+		s.want(t, "read", "bad")
+	})
+}
+
+func TestAServerThatHangsGivesAnErrorAndIsToldToStop(t *testing.T) {
+	t.Parallel()
+	var cancelled journal
+	hang := misbehave(func(m *lax) { <-m.gone })
+	script := func(m *lax) bool {
+		if m.Method == "notifications/cancelled" {
+			cancelled.note(m.raw)
+		}
+		return hang(m)
+	}
+	t.Cleanup(func() {
+		if n := len(cancelled.all()); n == 0 {
+			t.Error("no server was told to stop")
+		}
+	})
+	everyRoute(t, script, []string{"--timeout", "2s"}, func(t *testing.T, s *scripted, ask func(string) string) {
+		contains(t, ask(callTool(1, "bad")), `"id":1`, "said nothing for 2s")
+		contains(t, ask(callTool(2, "read")), "done")
+		s.want(t, "bad", "read")
+	})
+}
+
+func TestAServerThatFloodsGivesAnError(t *testing.T) {
+	t.Parallel()
+	for want, flood := range map[string]func(*lax){
+		"too large": func(m *lax) { m.send(strings.Repeat("x", jsonrpc.MaxMessage+1<<20)) },
+		"flooded":   func(m *lax) { m.send(strings.Repeat("noise\n\ndata: ", 400_000)) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			everyRoute(t, misbehave(flood), nil, func(t *testing.T, s *scripted, ask func(string) string) {
+				contains(t, ask(callTool(1, "bad")), `"id":1`, want)
+				s.want(t, "bad")
+			})
+		})
+	}
+}
+
+func TestAMalformedAnswerIsAnError(t *testing.T) {
+	t.Parallel()
+	twice := misbehave(func(m *lax) { m.reply(text("a") + `,"Result":` + text("b")) })
+	everyRoute(t, twice, nil, func(t *testing.T, _ *scripted, ask func(string) string) {
+		contains(t, ask(callTool(1, "bad")), `"id":1`, "malformed")
+	})
+}
+
+func TestRedirectsAreNotFollowed(t *testing.T) {
+	t.Parallel()
+	elsewhere := &scripted{}
+	server := overHTTP(t, http.RedirectHandler(elsewhere.http(t)[1], http.StatusTemporaryRedirect))
+	c := startTalk(t, machine(t, rules), server...)
+	contains(t, c.ask(callTool(1, "read")), "follows no redirect")
+	elsewhere.want(t)
+}
+
+func TestAServerThatIsDownOrMissingIsNamed(t *testing.T) {
+	t.Parallel()
+	m := machine(t, rules)
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, "back soon", http.StatusServiceUnavailable)
+	}))
+	defer down.Close()
+	contains(t, startTalk(t, m, "--url", down.URL).ask(callTool(1, "read")), `"id":1`, "HTTP 503", "back soon")
+
+	_, stderr, status := m.Run("", "toolgate", "proxy", "--", "no-such-server")
+	if contains(t, stderr, "no-such-server", "not found"); status != 1 {
+		t.Errorf("exit status %d", status)
+	}
+}
+
+func TestPipedRequestsAreAnsweredInOrder(t *testing.T) {
+	t.Parallel()
+	s := &scripted{}
+	var script string
+	var tools []string
+	for i := range 200 {
+		tools = append(tools, fmt.Sprint("read", i))
+		script += callTool(i, tools[i]) + "\r\n"
+	}
+	stdout, stderr, status := machine(t, rules).Run(script, "toolgate", slices.Concat([]string{"proxy"}, s.stdio(t))...)
+	if strings.Count(stdout, "done") != len(tools) || status != 0 {
+		t.Errorf("exit status %d: %.300s %s", status, stdout, stderr)
+	}
+	s.want(t, tools...)
+}

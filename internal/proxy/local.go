@@ -1,0 +1,130 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"time"
+
+	"toolgate/internal/agent/clients"
+	"toolgate/internal/call"
+	"toolgate/internal/guard"
+	"toolgate/internal/host"
+	"toolgate/internal/identity"
+	"toolgate/internal/inspect/signin"
+	"toolgate/internal/proxy/upstream"
+	"toolgate/internal/state"
+	"toolgate/internal/text"
+)
+
+// The most legacy sessions that one caller can have. Each one of a local server is a process.
+const (
+	MaxSessions        = 256
+	maxProcessSessions = 32
+)
+
+// Local is a proxy on a laptop, under that machine's policy.
+type Local struct {
+	Dir  state.Dir
+	View *host.View
+	// Definition is the server: a command or a URL. Its name may be empty.
+	Definition call.Definition
+	// Agent is the client's name in the record. It may be empty.
+	Agent string
+	// Args are the arguments of this process, by which it finds its own entry in a client's config.
+	Args     []string
+	Timeout  time.Duration
+	HoldAsks bool
+	// Stderr takes a local server's standard error.
+	Stderr io.Writer
+}
+
+// Stdio serves one client on in and out, until either side ends.
+func (l *Local) Stdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	// The servers that one client starts belong to one conversation.
+	relay, caller := l.relay(os.Getppid())
+	server, err := l.dial()
+	if err != nil {
+		return err
+	}
+	return relay.Stdio(ctx, caller, in, out, server)
+}
+
+// Serve serves HTTP clients until ctx ends.
+func (l *Local) Serve(ctx context.Context, listener net.Listener) error {
+	relay, caller := l.relay(os.Getpid())
+	if l.Definition.Transport == call.HTTP {
+		remote, err := l.remote()
+		if err != nil {
+			return err
+		}
+		return relay.Handler(remote, MaxSessions).ServeLoopback(ctx, listener, caller)
+	}
+	links := upstream.NewHost(l.dial)
+	defer links.Close()
+	return relay.Handler(links, maxProcessSessions).ServeLoopback(ctx, listener, caller)
+}
+
+func (l *Local) relay(process int) (*Relay, *Caller) {
+	d, agent := l.configured()
+	server := identity.Of(l.View, &d)
+	server.Name = cmp.Or(server.Name, server.Identity)
+	return &Relay{Guard: guard.Resident(l.Dir, l.View), Server: server, Timeout: l.Timeout, HoldAsks: l.HoldAsks},
+		&Caller{Agent: cmp.Or(l.Agent, agent, "proxy"), Conversation: "process-" + strconv.Itoa(process), Workspaces: []string{l.View.Workspace}}
+}
+
+// configured completes the definition from the entry that started this process, if there is one.
+// Only the entry tells the server's own variables, which name its targets, from inherited ones.
+func (l *Local) configured() (d call.Definition, agent string) {
+	d = l.Definition
+	for _, client := range clients.All() {
+		if l.Agent != "" && l.Agent != client.Name() {
+			continue
+		}
+		for _, entry := range client.Servers(l.View) {
+			if !entry.Shadowed && slices.Equal(entry.Args, l.Args) {
+				d.Name, d.Source, d.Env = cmp.Or(d.Name, entry.Name), entry.Source, entry.Env
+				return d, client.Name()
+			}
+		}
+	}
+	return d, ""
+}
+
+func (l *Local) dial() (upstream.Link, error) {
+	d := &l.Definition
+	if d.Transport == call.Stdio {
+		cmd := exec.Command(d.Command, d.Args...)
+		cmd.Stderr = l.Stderr
+		return upstream.Start(cmd)
+	}
+	remote, err := l.remote()
+	if err != nil {
+		return nil, err
+	}
+	if d.Transport == call.SSE {
+		return upstream.DialSSE(remote)
+	}
+	return upstream.Bridge(remote), nil
+}
+
+func (l *Local) remote() (*upstream.Remote, error) {
+	d := &l.Definition
+	address, err := upstream.ParseURL(d.URL)
+	remote := &upstream.Remote{URL: address, Header: http.Header{}, Transport: upstream.NewTransport(), SignIn: "check its Authorization header"}
+	for name, value := range d.Headers {
+		remote.Header.Set(name, value)
+	}
+	if remote.Header["Authorization"] == nil {
+		remote.Transport = &signin.Transport{Store: signin.OpenStore(l.Dir, l.View), URL: d.URL, Base: remote.Transport}
+		remote.SignIn = fmt.Sprintf("run '%s', or give --header", text.Command("toolgate", "mcp", "login", cmp.Or(d.Name, "NAME")))
+	}
+	return remote, err
+}
