@@ -1,4 +1,6 @@
 // Toolgate-hook is run by a coding agent around each MCP call.
 package main
 
-func main() {}
+import "toolgate/internal/hook"
+
+func main() { hook.Main() }

@@ -23,6 +23,7 @@ func (a *app) logCommand() *cobra.Command {
 		follow bool
 	)
 	cmd := group("log", "Show the recorded calls, oldest first",
+		a.logImportCommand(),
 		a.logExportCommand(),
 		a.logVerifyCommand(),
 		a.logActsCommand(),

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"encoding/hex"
 	"hash/fnv"
 	"slices"
 	"time"
@@ -9,33 +10,44 @@ import (
 )
 
 // After scans a call's result, records how the call ended, and says what the model may read.
-func (g *Guard) After(r *Request, result call.Result) call.Amendment {
+func (g *Guard) After(r *Request, result call.Result) (amendment call.Amendment) {
+	g.end(r, result, func(outcome *call.Outcome) {
+		amendment, outcome.Bytes = g.screen(r, result)
+		outcome.Findings, outcome.Applied, outcome.Cleared = amendment.Findings, amendment.Applied, r.clears != 0
+	})
+	return amendment
+}
+
+// Returned records that a call has a result, for an event that cannot change it. Scanning is left to
+// the After that follows.
+func (g *Guard) Returned(r *Request, result call.Result) {
+	g.end(r, result, func(outcome *call.Outcome) { outcome.Bytes = int64(len(result.Body)) })
+}
+
+// end records a call's outcome, which examine completes if there is a result.
+func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome)) {
 	r.start()
 	if r.ID == "" && !g.findCall(r, result.Declined) {
-		return call.Amendment{}
+		return
 	}
 	outcome := call.Outcome{Call: r.ID, Ending: call.Declined, Millis: result.Millis}
-	var amendment call.Amendment
 	if !result.Declined {
 		if outcome.Ending = call.Ran; result.Failed {
 			outcome.Ending = call.Failed
 		}
-		amendment, outcome.Bytes = g.screen(r, result)
-		outcome.Findings, outcome.Applied, outcome.Cleared = amendment.Findings, amendment.Applied, r.clears != 0
+		examine(&outcome)
 	}
-	if !r.DryRun {
-		// The same event from two installed entries gets the same id, and is kept once.
-		tail := fnv.New64a()
-		_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event)) // a hash never fails
-		id := r.ID[:16] + call.IDAt(time.Time{}, tail.Sum64()+uint64(r.outcomes))[16:]
-		r.outcomes++
-		ended := time.Now()
-		if r.Past {
-			ended = r.Time
-		}
-		_ = g.Record(call.Event{ID: id, Time: ended, Outcome: &outcome}) // doctor reports a spool that takes nothing
+	if r.DryRun {
+		return
 	}
-	return amendment
+	// The same event from two installed entries gets the same id, and is kept once.
+	tail := fnv.New64a()
+	_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event)) // a hash never fails
+	event := call.Event{ID: r.ID[:16] + hex.EncodeToString(tail.Sum(nil)), Time: time.Now(), Outcome: &outcome}
+	if r.Past {
+		event.Time = r.Time
+	}
+	_ = g.Record(event) // doctor reports a spool that takes nothing
 }
 
 // findCall claims the ticket of a hook's after-event, and reports whether there is an outcome to

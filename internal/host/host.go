@@ -162,3 +162,10 @@ func FromURIPath(path string) string {
 	}
 	return path
 }
+
+// Inside reports whether there is something at path that, with all links followed, is inside dir.
+func Inside(path, dir string) bool {
+	path, pathErr := filepath.EvalSymlinks(path)
+	dir, dirErr := filepath.EvalSymlinks(dir)
+	return pathErr == nil && dirErr == nil && strings.HasPrefix(path, dir+string(filepath.Separator))
+}

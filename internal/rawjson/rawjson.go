@@ -6,6 +6,7 @@ package rawjson
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -74,14 +75,11 @@ func each(data []byte, visit func(name []byte, value jsontext.Value) error) erro
 			return err
 		}
 		value, err := next(&dec.Decoder, data)
-		if err != nil {
-			return err
-		}
 		name := []byte(quoted[1 : len(quoted)-1])
 		if bytes.IndexByte(name, '\\') >= 0 || !utf8.Valid(name) {
 			name = Unquote(quoted)
 		}
-		if err := visit(name, value); err != nil {
+		if err := cmp.Or(visit(name, value), err); err != nil {
 			return err
 		}
 	}
@@ -94,7 +92,8 @@ func each(data []byte, visit func(name []byte, value jsontext.Value) error) erro
 	return nil
 }
 
-// Parse reads data, which must be one object. With an error, it returns the members before the fault.
+// Parse reads data, which must be one object. With an error, it returns the members before the fault,
+// and the one at fault with an empty value.
 func Parse(data []byte) (Object, error) {
 	object := make(Object, 0, 16)
 	err := each(data, func(name []byte, value jsontext.Value) error {
@@ -264,4 +263,11 @@ func Describe(err error) error {
 		return fmt.Errorf("the JSON is invalid or too deeply nested at byte %d", syntax.ByteOffset)
 	}
 	return err
+}
+
+// Repaired returns v on one line, with U+FFFD for any invalid Unicode, so that every parser takes it.
+func Repaired(v jsontext.Value) jsontext.Value {
+	repaired := v.Clone()
+	_ = repaired.Format(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)) // on an error it is unchanged
+	return repaired
 }

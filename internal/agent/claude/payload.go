@@ -1,0 +1,127 @@
+package claude
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+const resourceTool = "ReadMcpResourceTool"
+
+// Sent implements agent.Dialect.
+func (Agent) Sent(p rawjson.Object) bool { return p.Has("prompt_id", "mcp_server") }
+
+// Read implements agent.Dialect.
+func (Agent) Read(v *host.View, p rawjson.Object) agent.Event {
+	e := agent.Event{
+		Name: p.String("hook_event_name"), Conversation: p.String("session_id"), Native: p.String("tool_use_id"),
+		Tool: p.String("tool_name"), Arguments: p.Get("tool_input"),
+		Result: call.Result{Body: p.Get("tool_response"), Millis: agent.Millis(p.Get("duration_ms"))},
+	}
+	// The payload's cwd follows the model's `cd`, while the servers stay those of the project.
+	cwd := p.String("cwd")
+	if e.WorkIn(cmp.Or(v.Getenv("CLAUDE_PROJECT_DIR"), cwd)); cwd != "" && !slices.Contains(e.Folders, cwd) {
+		e.Folders = append(slices.Clone(e.Folders), cwd)
+	}
+	switch e.Name {
+	case "PreToolUse", "":
+	case "PostToolUse":
+		e.Stage = agent.After
+	case "PostToolUseFailure":
+		e.Stage = agent.After
+		e.Result.Body, e.Result.Failed, e.Result.Fixed, e.Result.Declined = p.Get("error"), true, true, p.True("is_interrupt")
+	case "SessionStart":
+		e.Stage = agent.Started
+		return e
+	default:
+		e.Stage = agent.Other
+	}
+	server := p.Object("mcp_server")
+	if e.Tool != "" && e.Tool != resourceTool && !strings.HasPrefix(e.Tool, "mcp__") && server == nil {
+		e.Stage = agent.Other
+	}
+	e.Server.Name = server.String("name")
+	switch source := call.Scope(server.String("source")); source {
+	case "", call.ScopeUser, call.ScopeLocal, call.ScopeProject, call.ScopePlugin, call.ScopeManaged:
+		e.Server.Scope = source
+	case "enterprise":
+		e.Server.Scope = call.ScopeManaged
+	default:
+		e.Server.Fileless = true
+	}
+	return e
+}
+
+// Readings implements agent.Dialect.
+func (Agent) Readings(e *agent.Event, f *agent.Finder) []call.Reading {
+	joined := strings.TrimPrefix(e.Tool, "mcp__")
+	switch {
+	case e.Tool == resourceTool:
+		return f.Readings(agent.Query{Name: rawjson.Members(e.Arguments).String("server")}, call.Reading{Tool: call.ReadResource})
+	case e.Server.Name == "":
+		return f.Split(joined, agent.Naming{Spelling: call.Underscores, Separator: "__"})
+	}
+	tool, found := strings.CutPrefix(joined, call.Underscores.Encode(e.Server.Name)+"__")
+	if !found { // hosted connectors' names are tidied further
+		_, tool, _ = strings.Cut(joined, "__")
+	}
+	return f.Readings(e.Server, call.Reading{Tool: cmp.Or(tool, joined), Spelling: call.Underscores})
+}
+
+// Prompts implements agent.Prompter. Without a person to ask, Claude Code refuses.
+func (Agent) Prompts(*host.View, *agent.Event, *call.Reading, bool) bool { return true }
+
+// Decide implements agent.Dialect. An "allow" would skip Claude Code's own prompt, so it is never sent.
+func (Agent) Decide(_ *agent.Event, r call.Ruling) rawjson.Object {
+	decision, reason := "deny", r.ForModel
+	if r.Answer == call.Asked {
+		decision, reason = "ask", r.ForUser
+	} else if !r.Answer.Blocks() {
+		return nil
+	}
+	answer := agent.Specific("PreToolUse", agent.Fields("permissionDecision", decision, "permissionDecisionReason", reason))
+	return append(answer, agent.Fields("systemMessage", r.Private)...)
+}
+
+// Amend implements agent.Dialect.
+func (Agent) Amend(e *agent.Event, a call.Amendment) rawjson.Object {
+	fields := agent.Fields("additionalContext", a.Notice)
+	switch {
+	case e.Result.Fixed || a.Applied == call.Warn:
+	case a.Applied == call.Redact:
+		fields = fields.With("updatedToolOutput", rawjson.Repaired(a.Body))
+	case e.Tool == resourceTool: // a built-in tool's replacement must have its shape
+		content := agent.Fields("uri", "toolgate:withheld", "text", a.Notice).Value()
+		fields = rawjson.Object{}.With("updatedToolOutput", rawjson.Object{}.With("contents", rawjson.Array(content)).Value())
+	default:
+		fields = agent.Fields("updatedToolOutput", a.Notice)
+	}
+	return agent.Specific(cmp.Or(e.Name, "PostToolUse"), fields)
+}
+
+// Spilled implements agent.Spiller.
+func (Agent) Spilled(v *host.View, e *agent.Event) (file string, spilled bool) {
+	if e.Result.Body.Kind() != '"' {
+		return "", false
+	}
+	notice := rawjson.String(e.Result.Body)
+	var rest string
+	switch {
+	case strings.HasPrefix(notice, "Error: result ("):
+		_, rest, spilled = strings.Cut(notice, "Output has been saved to ")
+	case strings.HasPrefix(notice, "<persisted-output>"):
+		_, rest, spilled = strings.Cut(notice, "Full output saved to: ")
+	}
+	file, _, _ = strings.Cut(rest, "\n")
+	file = strings.TrimSuffix(strings.TrimSpace(file), ".")
+	if filepath.Base(filepath.Dir(file)) != "tool-results" || !host.Inside(file, filepath.Join(Dir(v), "projects")) {
+		return "", spilled
+	}
+	return file, spilled
+}

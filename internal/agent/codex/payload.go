@@ -1,0 +1,90 @@
+package codex
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+const resourceTool = "read_mcp_resource"
+
+// Sent implements agent.Dialect.
+func (Agent) Sent(p rawjson.Object) bool { return p.Has("turn_id") }
+
+// Read implements agent.Dialect.
+func (Agent) Read(_ *host.View, p rawjson.Object) agent.Event {
+	e := agent.Event{
+		Name: p.String("hook_event_name"), Conversation: p.String("session_id"), Native: p.String("tool_use_id"),
+		Tool: p.String("tool_name"), Arguments: agent.Inner(p.Get("tool_input")), Result: call.Result{Body: p.Get("tool_response")},
+	}
+	e.WorkIn(p.String("cwd"))
+	switch {
+	case e.Name == "SessionStart":
+		e.Stage = agent.Started
+	case e.Tool != "" && e.Tool != resourceTool && !strings.HasPrefix(e.Tool, "mcp__"):
+		e.Stage = agent.Other
+	case e.Name == "PostToolUse":
+		e.Stage = agent.After
+	case e.Name != "PreToolUse" && e.Name != "":
+		e.Stage = agent.Other
+	}
+	return e
+}
+
+// Readings implements agent.Dialect.
+func (Agent) Readings(e *agent.Event, f *agent.Finder) []call.Reading {
+	if e.Tool == resourceTool {
+		// Codex trims the name before it looks for the server.
+		name := strings.TrimSpace(rawjson.Members(e.Arguments).String("server"))
+		return f.Readings(agent.Query{Name: name}, call.Reading{Tool: call.ReadResource})
+	}
+	readings := f.Split(strings.TrimPrefix(e.Tool, "mcp__"), agent.Naming{Spelling: call.OnlyUnderscores, Separator: "__", Suffix: hashSuffix})
+	for i := range readings {
+		// Tools whose names it spells alike get the same kind of suffix as servers.
+		if r := &readings[i]; len(r.Tool) > hashLength && hashSuffix(r.Tool[len(r.Tool)-hashLength:]) > 0 {
+			plain := *r
+			plain.Tool = r.Tool[:len(r.Tool)-hashLength]
+			readings = append(readings, plain)
+		}
+	}
+	return readings
+}
+
+const hashLength = len("_c5342199e32f")
+
+func hashSuffix(rest string) int {
+	if len(rest) >= hashLength && rest[0] == '_' && strings.Trim(rest[1:hashLength], "0123456789abcdef") == "" {
+		return hashLength
+	}
+	return 0
+}
+
+// Decide implements agent.Dialect. Codex drops a deny that has no reason, or any key that it does not know.
+func (Agent) Decide(_ *agent.Event, r call.Ruling) rawjson.Object {
+	if !r.Answer.Blocks() {
+		return nil
+	}
+	return agent.Specific("PreToolUse", agent.Fields("permissionDecision", "deny", "permissionDecisionReason", r.ForModel))
+}
+
+// Amend implements agent.Dialect. Only "block" replaces a result in both tool modes.
+func (Agent) Amend(e *agent.Event, a call.Amendment) rawjson.Object {
+	if a.Applied == call.Warn {
+		return agent.Specific("PostToolUse", agent.Fields("additionalContext", a.Notice))
+	}
+	return agent.Fields("decision", "block", "reason", agent.AsError(e, a, func(body jsontext.Value) string {
+		result := rawjson.Members(body)
+		if structured := result.Get("structuredContent"); structured.Kind() != 'n' && structured != nil {
+			return string(rawjson.Repaired(structured)) // which is all that Codex would have shown
+		}
+		if result.Has("content") {
+			return agent.Texts(result.Get("content"))
+		}
+		return agent.Texts(body)
+	}))
+}

@@ -1,0 +1,200 @@
+package agent
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"toolgate/internal/call"
+	"toolgate/internal/codec"
+	"toolgate/internal/host"
+	"toolgate/internal/identity"
+)
+
+// Query is what a payload says of a server.
+type Query struct {
+	Name string
+	// Scope is the level of the file that defines it, if the agent says.
+	Scope call.Scope
+	// Fileless says that the agent got it from no file.
+	Fileless bool
+	// Stated is its URL or command, or nil. A command without Args may be a whole command line.
+	Stated *call.Definition
+}
+
+// Finder identifies servers from an agent's config files, and remembers the answers.
+type Finder struct {
+	Agent Agent
+	View  *host.View
+	// Projects are the folders whose files the agent loads.
+	Projects []string
+	// Cache is the folder for host.Remember.
+	Cache string
+}
+
+// remember gives compute a view from each project.
+func remember[T any](f *Finder, topic string, code func(*codec.Coder, *T), compute func([]*host.View) T) T {
+	topic = f.Agent.Name() + "\x00" + topic + "\x00" + strings.Join(f.Projects, "\x00")
+	return host.Remember(f.View.In(""), f.Cache, topic, code, func(v *host.View) T {
+		if len(f.Projects) == 0 {
+			return compute([]*host.View{v})
+		}
+		var views []*host.View
+		for _, project := range f.Projects {
+			views = append(views, v.In(project))
+		}
+		return compute(views)
+	})
+}
+
+// Names returns the names of the servers that the agent may have loaded.
+func (f *Finder) Names() []string {
+	return remember(f, "names", codec.Strings[string], func(views []*host.View) (names []string) {
+		for _, v := range views {
+			for _, d := range f.Agent.Servers(v) {
+				if d.Name != "" && !d.Shadowed {
+					names = append(names, d.Name)
+				}
+			}
+		}
+		slices.Sort(names)
+		return slices.Compact(names)
+	})
+}
+
+// Find returns each server that the query could mean: at least one.
+func (f *Finder) Find(q Query) []call.Server {
+	if q.Fileless {
+		return []call.Server{identity.Named(q.Name)}
+	}
+	topic := "server\x00" + q.Name + "\x00" + string(q.Scope)
+	if q.Stated != nil {
+		// What is stated can hold secrets, which the cache must not.
+		sum := sha256.Sum256([]byte(strings.Join(append([]string{q.Stated.URL, q.Stated.Dir, q.Stated.Command}, q.Stated.Args...), "\x00")))
+		topic += "\x00" + string(sum[:])
+	}
+	code := func(c *codec.Coder, servers *[]call.Server) { codec.Slice(c, servers, codec.Server) }
+	return remember(f, topic, code, func(views []*host.View) []call.Server { return f.find(views, q) })
+}
+
+func (f *Finder) find(views []*host.View, q Query) []call.Server {
+	var exact, alike []call.Server
+	var unread []string
+	for _, v := range views {
+		for _, d := range f.Agent.Servers(v) {
+			switch {
+			case q.Scope != "" && d.Scope != q.Scope:
+			case d.Name == "" && d.Problem != "":
+				// The agent's parser may read what ours cannot, and find this name there.
+				if d.Scope == call.ScopeProject && (q.Stated == nil || q.Stated.URL == "") {
+					unread = append(unread, "a config file of the project cannot be read, and could define it differently")
+				}
+			case q.Name != "" && d.Name != q.Name, d.Command == "" && d.URL == "":
+			case q.Stated == nil:
+				// A scope can have several files, and which the agent read depends on where it started.
+				if !d.Shadowed || q.Scope != "" {
+					exact = append(exact, identity.Of(v, &d))
+				}
+			case launches(&d, q.Stated):
+				exact = append(exact, identity.Of(v, &d))
+			case q.Name != "" && !d.Shadowed && (d.Command != "") == (q.Stated.Command != ""):
+				stated := *q.Stated
+				stated.Env, stated.Headers, stated.Dir = d.Env, d.Headers, cmp.Or(stated.Dir, d.Dir)
+				alike = append(alike, identity.Of(v, &stated))
+			}
+		}
+	}
+	servers := exact
+	switch {
+	case len(exact) > 0:
+	case len(alike) > 0:
+		servers = alike
+	case q.Stated == nil || q.Stated.Command == q.Name && q.Stated.URL == "" && q.Stated.Args == nil:
+		// For a plugin's server, Cursor has put the name where the command belongs.
+		return []call.Server{identity.Named(q.Name)}
+	default:
+		servers = []call.Server{identity.Of(views[0], q.Stated)}
+	}
+	for i := range servers {
+		s := &servers[i]
+		s.Name, s.Doubts = cmp.Or(s.Name, s.Identity), append(s.Doubts, unread[:min(len(unread), 1)]...)
+	}
+	return slices.CompactFunc(servers, func(a, b call.Server) bool {
+		return a.Identity == b.Identity && a.Version == b.Version && slices.Equal(a.Targets, b.Targets) &&
+			slices.Equal(a.Doubts, b.Doubts) && slices.Equal(a.Indexes, b.Indexes)
+	})
+}
+
+// launches reports whether d is the definition behind what a payload states.
+func launches(d, stated *call.Definition) bool {
+	switch {
+	case stated.URL != "":
+		return d.URL == stated.URL
+	case d.URL != "":
+		return false
+	case stated.Args == nil:
+		return strings.Join(append([]string{d.Command}, d.Args...), " ") == stated.Command
+	}
+	return d.Command == stated.Command && slices.Equal(d.Args, stated.Args)
+}
+
+// Readings returns a reading of tool for each server that the query could mean.
+func (f *Finder) Readings(q Query, tool call.Reading) []call.Reading {
+	var readings []call.Reading
+	for _, server := range f.Find(q) {
+		tool.Server = server
+		readings = append(readings, tool)
+	}
+	return readings
+}
+
+// Naming is how an agent joins a server's name and a tool's into one.
+type Naming struct {
+	Spelling  call.Spelling
+	Separator string
+	// Limit is the length at which the joined name is cut, or zero.
+	Limit int
+	// Suffix, if set, returns the length of a mark at the start of rest, by which the agent tells
+	// apart servers whose names it spells alike.
+	Suffix func(rest string) int
+}
+
+// maxGuesses bounds the readings of a name whose server is in no file.
+const maxGuesses = 8
+
+// Split returns the readings of a joined name. It encodes every configured name, since the joined
+// one cannot be taken apart: both halves can hold the separator.
+func (f *Finder) Split(joined string, n Naming) []call.Reading {
+	var readings []call.Reading
+	tool := call.Reading{Spelling: n.Spelling, Cut: n.Limit > 0 && len(joined) >= n.Limit}
+	for _, name := range f.Names() {
+		encoded := n.Spelling.Encode(name)
+		rest, found := strings.CutPrefix(joined, encoded)
+		if found && n.Suffix != nil {
+			rest = rest[n.Suffix(rest):]
+		}
+		if tool.Tool, found = strings.CutPrefix(rest, n.Separator); found && len(rest) < len(joined) {
+			readings = append(readings, f.Readings(Query{Name: name}, tool)...)
+		} else if tool.Tool = ""; tool.Cut && strings.HasPrefix(encoded, joined) {
+			readings = append(readings, f.Readings(Query{Name: name}, tool)...)
+		}
+	}
+	if len(readings) > 0 {
+		return readings
+	}
+	for end := strings.LastIndex(joined, n.Separator); end > 0 && len(readings) < maxGuesses; end = strings.LastIndex(joined[:end], n.Separator) {
+		tool.Server, tool.Tool = identity.Named(joined[:end]), joined[end+len(n.Separator):]
+		readings = append(readings, tool)
+	}
+	if len(readings) == 0 {
+		tool.Server, tool.Tool = identity.Named(joined), ""
+		return []call.Reading{tool}
+	}
+	// The first is the one on record. Tools are mostly named in snake case; if this one is not, the
+	// server's name is more likely the short half.
+	if !strings.Contains(readings[0].Tool, "_") {
+		slices.Reverse(readings)
+	}
+	return readings
+}

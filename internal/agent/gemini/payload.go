@@ -1,0 +1,98 @@
+package gemini
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
+)
+
+const resourceTool = "read_mcp_resource"
+
+// Sent implements agent.Dialect.
+func (Agent) Sent(p rawjson.Object) bool {
+	name := p.String("hook_event_name")
+	return name == "BeforeTool" || name == "AfterTool" || p.Has("mcp_context")
+}
+
+// Read implements agent.Dialect.
+func (Agent) Read(_ *host.View, p rawjson.Object) agent.Event {
+	e := agent.Event{
+		Name: p.String("hook_event_name"), Conversation: p.String("session_id"), Time: agent.Timestamp(p.Get("timestamp")),
+		Tool: p.String("tool_name"), Arguments: p.Get("tool_input"),
+	}
+	e.WorkIn(p.String("cwd"))
+	server := p.Object("mcp_context")
+	switch {
+	case e.Name == "SessionStart":
+		e.Stage = agent.Started
+	case e.Tool != "" && e.Tool != resourceTool && !strings.HasPrefix(e.Tool, "mcp_") && server == nil:
+		e.Stage = agent.Other
+	case e.Name == "AfterTool":
+		response := p.Object("tool_response")
+		e.Stage, e.Result = agent.After, call.Result{Body: response.Get("llmContent"), Failed: response.Get("error").Kind() == '{'}
+		if e.Result.Body == nil {
+			e.Result.Body = p.Get("tool_response")
+		}
+	case e.Name != "BeforeTool" && e.Name != "":
+		e.Stage = agent.Other
+	}
+	if e.Server.Name = server.String("server_name"); e.Server.Name == "" {
+		return e
+	}
+	// The name that the model uses is cut in the middle, and is the same for both events anyway.
+	e.Tool = e.Server.Name + "\x00" + server.String("tool_name")
+	stated := call.Definition{Name: e.Server.Name, URL: server.String("url"), Dir: server.String("cwd")}
+	if stated.URL == "" {
+		stated.Command, stated.Args = server.String("command"), append([]string{}, rawjson.Strings(server.Get("args"))...)
+	}
+	if stated.URL != "" || stated.Command != "" {
+		e.Server.Stated = &stated
+	}
+	return e
+}
+
+// Readings implements agent.Dialect.
+func (Agent) Readings(e *agent.Event, f *agent.Finder) []call.Reading {
+	if e.Server.Name != "" {
+		return f.Readings(e.Server, call.Reading{Tool: e.Tool[len(e.Server.Name)+1:]})
+	}
+	if e.Tool != resourceTool {
+		return f.Split(strings.TrimPrefix(e.Tool, "mcp_"), agent.Naming{Spelling: call.Exact, Separator: "_"})
+	}
+	readings := f.Split(rawjson.Members(e.Arguments).String("uri"), agent.Naming{Spelling: call.Exact, Separator: ":"})
+	if strings.HasPrefix(readings[0].Server.Identity, "name:") {
+		name, _, _ := strings.Cut(readings[0].Server.Name, ":")
+		readings = f.Readings(agent.Query{Name: name}, call.Reading{})
+	}
+	for i := range readings {
+		readings[i].Tool = call.ReadResource
+	}
+	return readings
+}
+
+// Decide implements agent.Dialect. Gemini's "ask" runs a trusted server's call unasked, so it is never sent.
+func (Agent) Decide(_ *agent.Event, r call.Ruling) rawjson.Object {
+	if !r.Answer.Blocks() {
+		return nil
+	}
+	return agent.Fields("decision", "deny", "reason", r.ForModel, "systemMessage", strings.TrimSpace(r.ForUser+" "+r.Private))
+}
+
+// Amend implements agent.Dialect. The texts keep the tags by which Gemini marks them as untrusted.
+func (Agent) Amend(e *agent.Event, a call.Amendment) rawjson.Object {
+	if a.Applied == call.Warn {
+		return agent.Specific("AfterTool", agent.Fields("additionalContext", a.Notice))
+	}
+	return agent.Fields("decision", "deny", "reason", agent.AsError(e, a, func(body jsontext.Value) string {
+		text := agent.Texts(body)
+		if !strings.Contains(text, "<untrusted_context>") {
+			text = "<untrusted_context>\n" + strings.ReplaceAll(text, "</untrusted_context>", "&lt;/untrusted_context&gt;") + "\n</untrusted_context>"
+		}
+		return text
+	}))
+}

@@ -1,0 +1,98 @@
+package hook
+
+import (
+	"strconv"
+	"time"
+
+	"toolgate/internal/agent"
+	"toolgate/internal/call"
+	"toolgate/internal/guard"
+	"toolgate/internal/host"
+	"toolgate/internal/policy"
+	"toolgate/internal/rawjson"
+	"toolgate/internal/state"
+)
+
+// door passes events to a guard.
+type door struct {
+	guard *guard.Guard
+	dir   state.Dir
+	view  *host.View
+	// agent and level say which installed entry this is. Both may be empty.
+	agent string
+	level call.Scope
+	// deadline is when scanning gives up, or zero.
+	deadline time.Time
+}
+
+func passed() call.Ruling { return call.Ruling{Answer: call.Passed} }
+
+// handle returns the answer to a live event, and the ruling behind it.
+func (d *door) handle(m *message) (rawjson.Object, call.Ruling) {
+	switch {
+	case m.Stage == agent.Other:
+		return m.neutral(), passed()
+	case m.Stage != agent.Started && m.Tool == "" || d.dir == "":
+		// There is no call to decide or to record.
+		return m.failure(m.fault, d.dir == "" || d.guard.Policies.Enforcing()), guard.Refusal(m.fault)
+	}
+	if m.Conversation == "" {
+		m.Conversation = "process:" + strconv.Itoa(agentProcess())
+	}
+	if spiller, ok := m.dialect.(agent.Spiller); ok && m.Stage == agent.After {
+		file, spilled := spiller.Spilled(d.view, &m.Event)
+		m.Result.File, m.Result.Hidden = file, spilled && file == ""
+	}
+	ruling, amendment := d.pass(m, d.request(m))
+	if amendment.Applied != call.Off {
+		return m.dialect.Amend(&m.Event, amendment), ruling
+	}
+	return m.dialect.Decide(&m.Event, ruling), ruling
+}
+
+func (d *door) request(m *message) *guard.Request {
+	return &guard.Request{
+		Call: call.Call{Agent: m.dialect.Name(), Conversation: m.Conversation, Workspaces: m.Folders, Arguments: m.Arguments},
+		Door: call.DoorHook, Deadline: d.deadline, Claim: m.Claim, Fault: m.fault, DryRun: m.dryRun,
+		Sighting: guard.Sighting{Entry: d.agent + "/" + string(d.level), Event: strconv.Itoa(int(m.Stage)), Tool: m.Tool, Native: m.Native},
+	}
+}
+
+// pass hands an event to the guard.
+func (d *door) pass(m *message, r *guard.Request) (call.Ruling, call.Amendment) {
+	readings := func() []call.Reading {
+		return m.dialect.Readings(&m.Event, &agent.Finder{Agent: m.dialect, View: d.view, Projects: m.Projects, Cache: d.dir.Cache()})
+	}
+	if m.Remote && !m.dryRun && (m.Stage == agent.Started || m.Stage == agent.Before) {
+		d.guard.NamesServers(&r.Call) // neither event fires in a cloud
+	}
+	switch m.Stage {
+	case agent.Announced:
+		return d.guard.Announce(r, d.outlook(m), readings), call.Amendment{}
+	case agent.Before:
+		r.Call.Readings = readings()
+		if prompter, ok := m.dialect.(agent.Prompter); ok {
+			r.Prompts = func(set policy.Set) bool {
+				return prompter.Prompts(d.view, &m.Event, &r.Call.Readings[0], set.CursorPrompts())
+			}
+		}
+		return d.guard.Before(r), call.Amendment{}
+	case agent.Returned:
+		r.Call.Readings = readings()
+		d.guard.Returned(r, m.Result)
+	case agent.After:
+		r.Call.Readings = readings()
+		return passed(), d.guard.After(r, m.Result)
+	}
+	return passed(), call.Amendment{}
+}
+
+func (d *door) outlook(m *message) guard.Outlook {
+	switch {
+	case m.Remote:
+		return guard.Doubtful
+	case d.level == call.ScopeUser: // a cloud runs no entry of the user's
+		return guard.Certain
+	}
+	return guard.Unsure
+}
