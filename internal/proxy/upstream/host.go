@@ -27,6 +27,10 @@ func NewHost(dial func() (Link, error)) *Host { return &Host{dial: dial, hubs: m
 // Do implements Endpoint.
 func (h *Host) Do(ctx context.Context, method string, header http.Header, r *wire.Request) (*Reply, error) {
 	session := header.Get(wire.HeaderSession)
+	// A server on a link sees no header, and would take such a request for a legacy one.
+	if r != nil && r.IsRequest() && r.Version == "" && wire.Modern(header.Get(wire.HeaderVersion)) {
+		return sole(http.StatusBadRequest, wire.Failure(r.ID, jsonrpc.Errorf(jsonrpc.CodeInvalidParams, "_meta must have %s", wire.MetaVersion))), nil
+	}
 	opening := r != nil && r.Method == wire.Initialize && r.IsRequest() && !wire.Modern(r.Version)
 	if opening {
 		session = rand.Text()
