@@ -16,9 +16,6 @@ type (
 	rosterInput struct {
 		RawBody []byte `contentType:"text/csv"`
 	}
-	imported struct {
-		People int `json:"people"`
-	}
 )
 
 func (s *Server) adminRoutes() {
@@ -61,9 +58,8 @@ func (s *Server) adminRoutes() {
 	Register(s, Operation{Pattern: "GET /roster", Summary: "List people", Roles: Readers},
 		func(ctx context.Context, _ *none) ([]fleet.Person, error) { return SessionOf(ctx).Roster(ctx) })
 	Register(s, Operation{Pattern: "PUT /roster", Summary: "Replace the imported roster with a CSV file", Roles: admins, MaxBody: fleet.MaxRosterBytes},
-		func(ctx context.Context, in *rosterInput) (imported, error) {
-			people, err := SessionOf(ctx).ImportRoster(ctx, in.RawBody)
-			return imported{people}, err
+		func(ctx context.Context, in *rosterInput) (fleet.Imported, error) {
+			return SessionOf(ctx).ImportRoster(ctx, in.RawBody)
 		})
 }
 
@@ -122,10 +118,9 @@ func (c *Client) Roster(ctx context.Context) ([]fleet.Person, error) {
 	return get[[]fleet.Person](ctx, c, "/roster", nil)
 }
 
-// ImportRoster replaces the imported roster, and returns how many people it holds.
-func (c *Client) ImportRoster(ctx context.Context, csv []byte) (int, error) {
-	answer, err := exchange[imported](ctx, c, request{
+// ImportRoster replaces the imported roster.
+func (c *Client) ImportRoster(ctx context.Context, csv []byte) (fleet.Imported, error) {
+	return exchange[fleet.Imported](ctx, c, request{
 		method: http.MethodPut, path: "/roster", body: csv, header: http.Header{"Content-Type": {"text/csv"}}, extra: time.Minute,
 	}, nil)
-	return answer.People, err
 }

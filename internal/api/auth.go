@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/danielgtaylor/huma/v2"
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -76,6 +77,14 @@ func (s *Server) Require(h http.Handler, roles ...fleet.Role) http.Handler {
 			s.Fail(w, r, err)
 			return
 		}
+		if device := session.Caller.Device; device != "" {
+			// A request can hold megabytes while it trickles in, which the rate alone does not bound.
+			defer s.limits.count(device, -1)
+			if s.limits.count(device, +1) > deviceRequests {
+				s.Fail(w, r, huma.Error429TooManyRequests(fmt.Sprintf("more than %d requests at once: slow down", deviceRequests)))
+				return
+			}
+		}
 		h.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), sessionKey{}, session)))
 	})
 }
@@ -91,14 +100,30 @@ const (
 	burstSeconds = 4
 )
 
+// deviceRequests is how many requests of one device a replica works on at once.
+const deviceRequests = 8
+
 // limits keeps a token bucket for each recent source.
 type limits struct {
 	buckets *lru.Cache[string, *rate.Limiter]
+
+	mu   sync.Mutex
+	open map[string]int // each device's requests under way
 }
 
 func newLimits() *limits {
 	buckets, _ := lru.New[string, *rate.Limiter](100_000) // it fails only for a size below 1
-	return &limits{buckets}
+	return &limits{buckets: buckets, open: map[string]int{}}
+}
+
+// count changes the number of a device's requests under way, and returns it.
+func (l *limits) count(device string, change int) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open[device] += change; l.open[device] == 0 {
+		delete(l.open, device)
+	}
+	return l.open[device]
 }
 
 func (l *limits) take(source string, perSecond int) error {

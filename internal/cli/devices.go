@@ -51,11 +51,14 @@ func (a *app) rosterImportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			people, err := f.ImportRoster(ctx, csv)
+			count, err := f.ImportRoster(ctx, csv)
 			if err != nil {
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
-			return done(a, map[string]int{"people": people}, "Imported %d people. 'toolgate roster list --unenrolled' shows who has no device.", people)
+			if count.Groups == 0 {
+				a.warn(`%s puts nobody in a group: the policy's groups come from a column named "groups"`, args[0])
+			}
+			return done(a, count, "Imported %d people in %d groups. 'toolgate roster list --unenrolled' shows who has no device.", count.People, count.Groups)
 		}),
 	}
 }

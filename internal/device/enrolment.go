@@ -155,6 +155,9 @@ func Enroll(ctx context.Context, dir state.Dir, view *host.View, r Request) (*Li
 	if system, _ := Enrolled(state.System(view)); system != nil && system.Route.URL != r.Route.URL && !Administrator() {
 		return nil, fmt.Errorf("this machine is managed by the gateway at %s: only an administrator can change that", system.Route.URL)
 	}
+	if dir == state.Default(view.Home) && borrowed(view.Home) {
+		return nil, fmt.Errorf("%s is not root's home: use 'sudo -H' to enrol the machine, or no sudo to enrol your account", view.Home)
+	}
 	want := &Enrolment{Route: r.Route, User: fleet.NormalUser(r.User), Owner: fleet.NormalUser(r.Owner)}
 	lock, err := lockEnrolment(dir)
 	if err != nil {

@@ -5,6 +5,9 @@ import "golang.org/x/sys/windows"
 // Administrator reports whether this process can enrol the whole machine.
 func Administrator() bool { return windows.GetCurrentProcessToken().IsElevated() }
 
+// borrowed is false, because an elevated process is still its own user.
+func borrowed(string) bool { return false }
+
 // protect lets everyone read a folder, and only administrators change it. ProgramData would let any
 // user add files.
 func protect(dir string) error {

@@ -28,6 +28,21 @@ var (
 	groupHeaders   = []string{"groups", "group", "groupname", "groupnames", "teams", "team"}
 )
 
+// Imported counts what a roster holds.
+type Imported struct {
+	People int `json:"people"`
+	Groups int `json:"groups"`
+}
+
+// Count returns how many people and how many different groups there are.
+func Count(people []Person) Imported {
+	var groups []string
+	for _, p := range people {
+		groups = append(groups, p.Groups...)
+	}
+	return Imported{len(people), len(NormalGroups(groups))}
+}
+
 // NormalUser returns the one spelling of a user's name. Directories ignore letter case in addresses.
 func NormalUser(user string) string { return strings.ToLower(strings.TrimSpace(user)) }
 
@@ -119,7 +134,7 @@ func readPeople(rows *csv.Reader, header []string) ([]Person, error) {
 		switch {
 		case blank(row), strings.HasPrefix(cell(0), "#"), strings.Map(letter, user) == header[userAt] && !strings.Contains(user, "@"):
 			continue // an empty row, a comment, or the header again
-		case user == "" || strings.ContainsAny(user, " ,;<>\n"):
+		case user == "" || strings.ContainsAny(user, " ,;<>\n") || header[userAt] != "user" && !strings.Contains(user, "@"):
 			return nil, fmt.Errorf("line %d of the roster has %q where one email address belongs: correct or remove the row", line, user)
 		case len(row) > len(header) && !blank(row[len(header):]):
 			return nil, fmt.Errorf("line %d of the roster has more cells than the header: put a list of groups in quotes", line)

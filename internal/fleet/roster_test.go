@@ -34,6 +34,7 @@ func TestRosterNamesWhatItCannotRead(t *testing.T) {
 	for file, want := range map[string]string{
 		"":                                      `no "email" column`,
 		"name,groups\nA,eng\n":                  `no "email" column`,
+		"email\na@example.com\nTotal\n":         `line 3 of the roster has "total"`,
 		"email,groups\n":                        "no people",
 		"email,groups\na@example.com,eng,ops\n": "line 2 of the roster has more cells",
 		"email,groups\n\n,eng\n":                "line 3",

@@ -126,14 +126,14 @@ func (s Session) Roster(ctx context.Context) ([]fleet.Person, error) {
 	return s.store.Roster(ctx)
 }
 
-// ImportRoster replaces the imported roster with a CSV file, and returns how many people that holds.
-func (s Session) ImportRoster(ctx context.Context, csv []byte) (int, error) {
+// ImportRoster replaces the imported roster with a CSV file.
+func (s Session) ImportRoster(ctx context.Context, csv []byte) (fleet.Imported, error) {
 	if err := s.need(Admin); err != nil {
-		return 0, err
+		return fleet.Imported{}, err
 	}
 	people, err := fleet.ParseRoster(csv)
 	if err != nil {
-		return 0, refuse(ErrInvalid, "%v", err)
+		return fleet.Imported{}, refuse(ErrInvalid, "%v", err)
 	}
-	return len(people), s.store.ImportRoster(ctx, people, s.Caller.User)
+	return fleet.Count(people), s.store.ImportRoster(ctx, people, s.Caller.User)
 }

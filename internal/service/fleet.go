@@ -22,7 +22,7 @@ type Fleet interface {
 	Devices(ctx context.Context) ([]fleet.Device, error)
 	RevokeDevice(ctx context.Context, id string) error
 	Roster(ctx context.Context) ([]fleet.Person, error)
-	ImportRoster(ctx context.Context, csv []byte) (int, error)
+	ImportRoster(ctx context.Context, csv []byte) (fleet.Imported, error)
 
 	Alerts(ctx context.Context, q record.AlertQuery) ([]record.Alert, error)
 	Acknowledge(ctx context.Context, subject record.Subject, id int64) error
