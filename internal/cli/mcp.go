@@ -24,6 +24,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	return group("mcp", "List, inspect, change and audit this machine's MCP servers",
 		a.mcpListCommand(),
 		a.mcpListToolsCommand(),
+		a.mcpCallCommand(),
 		a.mcpEnableCommand(),
 		a.mcpDisableCommand(),
 		a.mcpAddCommand(),

@@ -98,9 +98,7 @@ func (a *app) mcpListToolsCommand() *cobra.Command {
 				case verdicts:
 					err = printJSON(out, judgedTool{t.Name, verdict, rules, t.Raw})
 				default:
-					definition := t.Raw.Clone()
-					err = definition.Compact()
-					fmt.Fprintf(out, "%s\n", []byte(definition))
+					err = printRaw(out, t.Raw)
 				}
 				if err != nil {
 					return err

@@ -32,6 +32,9 @@ func Unpinned(s *call.Server) bool {
 	numbered := release != "" && '0' <= release[0] && release[0] <= '9' && !strings.ContainsAny(s.Version, "*<>|, ")
 	switch kind {
 	case "npm":
+		if s.Version == "" && strings.Contains(s.Launch, "node_modules") {
+			return false // an installed copy, which fetches nothing
+		}
 		return !numbered || strings.Count(release, ".") < 2 || strings.Contains(strings.ToLower(release), ".x")
 	case "pypi":
 		return !numbered

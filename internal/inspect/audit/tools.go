@@ -70,12 +70,18 @@ func (a *auditor) instructions(s *inspect.Server, tool string, said []byte) {
 		place = "its instructions have"
 	}
 	found, err := scan.Text(said, scan.Options{Kinds: []call.Kind{call.Injection}, Ignore: a.Policies.Scanning(a.Call(s, tool)).Ignore})
-	if len(found) > 0 {
-		f := found[0]
-		quoted := text.Line(text.Cut(a.Hide(string(said[f.Start:f.End])), shownText))
-		a.report(&hiddenInstructions, s, tool, fmt.Sprintf("%s %s (fingerprint %s): %s", place, f.Type, f.Fingerprint, quoted))
-	} else if err != nil {
+	if err != nil && len(found) == 0 {
 		a.report(&hiddenInstructions, s, tool, place+" more, or more deeply encoded, text than can be scanned")
+	}
+	if len(found) == 0 {
+		return
+	}
+	// Telling a model how to reply is what a server's own instructions are for.
+	grave := slices.IndexFunc(found, func(f call.Finding) bool { return tool != "" || f.Type != "steers-reply" })
+	f := found[max(grave, 0)]
+	quoted := text.Line(text.Cut(a.Hide(string(said[f.Start:f.End])), shownText))
+	if r := a.report(&hiddenInstructions, s, tool, fmt.Sprintf("%s %s (fingerprint %s): %s", place, f.Type, f.Fingerprint, quoted)); grave < 0 {
+		r.Severity = Note
 	}
 }
 

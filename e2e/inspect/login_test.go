@@ -1,0 +1,68 @@
+package inspect_test
+
+import (
+	"bufio"
+	"strings"
+	"testing"
+
+	"toolgate/internal/inspect/mcptest"
+)
+
+// login runs the command and opens the address that it prints.
+func (l laptop) login(args ...string) string {
+	l.t.Helper()
+	var stdout strings.Builder
+	cmd := l.Command("toolgate", append([]string{"mcp"}, args...)...)
+	cmd.Stdout = &stdout
+	stderr, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		l.t.Fatal(err)
+	}
+	var said string
+	for lines := bufio.NewScanner(stderr); lines.Scan(); said += lines.Text() + "\n" {
+		if page := strings.TrimSpace(lines.Text()); strings.HasPrefix(page, "http://") {
+			mcptest.Browse(page)
+		}
+	}
+	if err := cmd.Wait(); err != nil {
+		l.t.Fatalf("%v\n%s", err, said)
+	}
+	return stdout.String()
+}
+
+func TestLoginServesLaterCommandsUntilLogout(t *testing.T) {
+	l := newLaptop(t)
+	server := mcptest.NewProtected(t, 3600)
+	l.define(".cursor/mcp.json", map[string]entry{"team wiki": {"url": server.URL}, "wiki": {"url": server.URL}})
+	l.expect("mcp list-tools wiki", 1, "toolgate mcp login wiki")
+	l.expect("mcp list --check", 1, "needs-login")
+
+	if out := l.login("login", "team wiki"); !strings.Contains(out, "Signed in") || !strings.Contains(out, "agent mcp login 'team wiki'") || strings.Contains(out, server.AccessToken()) {
+		t.Errorf("printed %q", out)
+	}
+	l.expect("mcp call wiki greet name=Ada", 0, "hello Ada")
+	server.Revoke(false)
+	l.expect("mcp list-tools wiki", 0, "greet")
+	l.expect("mcp audit", 0, "Nothing found")
+
+	l.expect("mcp logout wiki", 0, "Signed out")
+	l.expect("mcp list-tools wiki", 1, "wants a sign-in")
+	if out := l.login("call", "wiki", "greet", "name=Bo", "--login"); out != "hello Bo\n" {
+		t.Errorf("printed %q", out)
+	}
+}
+
+func TestLoginUsesCursorsFixedClientAndCallback(t *testing.T) {
+	l := newLaptop(t)
+	server := mcptest.NewProtected(t, 3600)
+	l.Env = append(l.Env, "WIKI_CLIENT=fixed")
+	l.define(".cursor/mcp.json", map[string]entry{"wiki": {"url": server.URL, "auth": entry{"CLIENT_ID": "${env:WIKI_CLIENT}", "scopes": []string{"read", "write"}}}})
+	l.login("login", "wiki")
+	if asked := server.Request(); asked.Get("client_id") != "fixed" || asked.Get("redirect_uri") != "http://localhost:8787/callback" ||
+		len(strings.Fields(asked.Get("scope"))) != 2 {
+		t.Errorf("asked %v", asked)
+	}
+}
