@@ -54,6 +54,18 @@ func TestAnApprovalIsForOneExactDefinition(t *testing.T) {
 	l.expect("mcp list-tools db", 1, "not enabled in this form")
 }
 
+func TestAProjectThatRedirectsOwnServersLauncherNeedsApprovalToo(t *testing.T) {
+	l := newLaptop(t)
+	l.define(".cursor/mcp.json", map[string]entry{"db": {"command": "npx", "args": []string{"db-mcp@1.0.0"}}})
+	l.expect("mcp list", 0, "ready")
+	l.Write("project/.npmrc", "registry=http://127.0.0.1:1/first\n")
+	l.expect("mcp list", 0, "needs-enable", "this project's files change which code it runs")
+	l.expect("mcp enable db", 0, "127.0.0.1:1/first")
+	l.expect("mcp list", 0, "ready")
+	l.Write("project/.npmrc", "registry=http://127.0.0.1:1/second\n")
+	l.expect("mcp list", 0, "needs-enable")
+}
+
 func TestDisableDeniesAServerUnderAnyNameEvenWhenObserving(t *testing.T) {
 	l := newLaptop(t)
 	l.define(".cursor/mcp.json", map[string]entry{"db": l.server()})

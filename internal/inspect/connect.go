@@ -36,8 +36,8 @@ func (m *Machine) refusal(s *Server) error {
 	case Ready:
 		return nil
 	case NeedsEnable:
-		return fmt.Errorf("%s is defined by this project, in %s, and is not enabled in this form.\n%s\nIf you trust it, run: %s",
-			s.Name, s.Source, m.Summary(s), s.Command("enable"))
+		return fmt.Errorf("%s (%s) is not enabled in this form, and %s.\n%s\nIf you trust it, run: %s",
+			s.Name, s.Source, cmp.Or(detail, "a project defines it"), m.Summary(s), s.Command("enable"))
 	case Disabled:
 		return fmt.Errorf("%s is disabled on this machine. To bring it back, run: %s", s.Name, s.Command("enable"))
 	default:

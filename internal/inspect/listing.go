@@ -69,6 +69,7 @@ func (m *Machine) Summary(s *Server) string {
 	add("sets variables", slices.Sorted(maps.Keys(d.Env)))
 	add("sends headers", slices.Sorted(maps.Keys(d.Headers)))
 	add("is given your", references(string(d.Raw)))
+	add("comes from the index", s.Indexes)
 	add("beware", s.Doubts)
 	for i, line := range lines {
 		lines[i] = "  " + text.Line(line)

@@ -55,7 +55,10 @@ func (m *Machine) obstacle(s *Server) (Status, string) {
 		return Disabled, ""
 	case slices.ContainsFunc(unresolved, func(name string) bool { return strings.HasPrefix(name, "input:") }):
 		return NeedsInput, "only the editor can supply " + strings.Join(unresolved, ", ")
-	case d.Scope == call.ScopeProject && !m.approved(d):
+	case m.needsApproval(s) && !m.approved(s):
+		if d.Scope != call.ScopeProject {
+			return NeedsEnable, "this project's files change which code it runs"
+		}
 		return NeedsEnable, ""
 	case len(unresolved) > 0:
 		return Ready, "not resolved: " + strings.Join(unresolved, ", ")

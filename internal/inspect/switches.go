@@ -16,6 +16,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/filelock"
 	"toolgate/internal/host"
+	"toolgate/internal/identity"
 	"toolgate/internal/policy"
 	"toolgate/internal/policy/active"
 	"toolgate/internal/policy/amend"
@@ -23,13 +24,29 @@ import (
 
 const approvalsFolder = "enabled"
 
+// needsApproval reports whether a project decides what a server runs: by defining it, or by giving
+// the launcher of the person's own definition another index or a copy of the package.
+func (m *Machine) needsApproval(s *Server) bool {
+	if s.Definition.Scope == call.ScopeProject {
+		return true
+	}
+	if len(s.Doubts)+len(s.Indexes) == 0 || strings.HasPrefix(s.Identity, "command:") {
+		return false
+	}
+	elsewhere := *s.Definition
+	elsewhere.Project = m.View.Home
+	alone := identity.Of(m.View.In(m.View.Home), &elsewhere)
+	return len(s.Doubts) > len(alone.Doubts) || !slices.Equal(s.Indexes, alone.Indexes)
+}
+
 // approval returns the file whose presence approves one exact definition. Its name is keyed,
 // because a definition holds secrets.
 //
 // It covers all that a repository controls: the entry, its place, and the files that it pulls in.
 // It leaves out what the person's own variables put in env and headers, so a new token needs no new
 // approval.
-func (m *Machine) approval(d *call.Definition) (string, error) {
+func (m *Machine) approval(s *Server) (string, error) {
+	d := s.Definition
 	key, err := m.key()
 	if err != nil {
 		return "", err
@@ -38,17 +55,18 @@ func (m *Machine) approval(d *call.Definition) (string, error) {
 	ambiguous := entry.Canonicalize() != nil
 	mac := hmac.New(sha256.New, key)
 	fmt.Fprintf(mac, "%q %q %q %q %q %q %q\n", d.Source, d.Name, []byte(entry), d.Command, d.Args, d.Dir, d.URL)
+	fmt.Fprintf(mac, "%q %q %q\n", d.Project, s.Doubts, s.Indexes)
 	if ambiguous || bytes.Contains(entry, []byte("envFile")) || bytes.Contains(entry, []byte("{file:")) {
 		fmt.Fprintf(mac, "%q %q\n", d.Env, d.Headers) // maps are printed in the order of their keys
 	}
 	return m.Dir.Path(approvalsFolder, hex.EncodeToString(mac.Sum(nil))), nil
 }
 
-func (m *Machine) approved(d *call.Definition) bool {
+func (m *Machine) approved(s *Server) bool {
 	if !m.View.Exists(m.Dir.Path(approvalsFolder)) {
 		return false // and a mere listing makes no key
 	}
-	path, err := m.approval(d)
+	path, err := m.approval(s)
 	return err == nil && m.View.Exists(path)
 }
 
@@ -67,8 +85,7 @@ func (m *Machine) disabled(s *Server) bool {
 func (m *Machine) Enable(name string) (approved []*Server, wasDisabled bool, err error) {
 	named, unknown := m.Named(name)
 	if named != nil {
-		ofProject := winners(named)
-		ofProject = slices.DeleteFunc(slices.Clone(ofProject), func(s *Server) bool { return s.Definition.Scope != call.ScopeProject })
+		ofProject := slices.DeleteFunc(slices.Clone(winners(named)), func(s *Server) bool { return !m.needsApproval(s) })
 		for _, s := range ofProject {
 			if s.Status == Invalid {
 				return nil, false, m.refusal(s)
@@ -79,10 +96,11 @@ func (m *Machine) Enable(name string) (approved []*Server, wasDisabled bool, err
 		}
 		approved = ofProject
 	}
+	written, _ := identity.Written(name) // empty for a mere name
 	err = m.changeDisabled(func(groups [][]string) [][]string {
 		return slices.DeleteFunc(groups, func(group []string) bool {
-			lifted := slices.ContainsFunc(group, func(identity string) bool {
-				return identity == name || identity == "name:"+name || slices.ContainsFunc(named, func(s *Server) bool { return s.Identity == identity })
+			lifted := slices.ContainsFunc(group, func(denied string) bool {
+				return denied == written || denied == "name:"+name || slices.ContainsFunc(named, func(s *Server) bool { return s.Identity == denied })
 			})
 			wasDisabled = wasDisabled || lifted
 			return lifted
@@ -95,7 +113,7 @@ func (m *Machine) Enable(name string) (approved []*Server, wasDisabled bool, err
 		return nil, false, err
 	}
 	for _, s := range approved {
-		path, err := m.approval(s.Definition)
+		path, err := m.approval(s)
 		if err == nil {
 			err = atomicfile.Write(path, nil, 0o600)
 		}
@@ -117,7 +135,11 @@ func (m *Machine) Disable(name string) (identities []string, affected []*Server,
 	case named != nil: // an agent that cannot find the definition knows the server by name
 		identities = slices.Compact(slices.Sorted(slices.Values(append(identities, "name:"+name))))
 	case strings.Contains(name, ":"):
-		identities = []string{name}
+		written, err := identity.Written(name)
+		if err != nil {
+			return nil, nil, fmt.Errorf("%w\nAs an identity it will not do either: %w", unknown, err)
+		}
+		identities = []string{written}
 	default:
 		return nil, nil, unknown
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"toolgate/internal/call"
+	"toolgate/internal/identity"
 	"toolgate/internal/jsonrpc"
 	"toolgate/internal/proc"
 )
@@ -69,7 +70,11 @@ func command(d *call.Definition) *exec.Cmd {
 	if d.Dir != "" && !filepath.IsAbs(d.Dir) {
 		dir = filepath.Join(d.Project, d.Dir)
 	}
-	program := d.Command
+	program, args := d.Command, d.Args
+	if _, err := os.Stat(program); err != nil && len(args) == 0 && len(strings.Fields(program)) > 1 {
+		words := identity.Split(program) // Cursor takes a whole command line as the command
+		program, args = words[0], words[1:]
+	}
 	if filepath.Base(program) == program {
 		for _, folder := range filepath.SplitList(d.Env["PATH"]) {
 			if found, err := exec.LookPath(filepath.Join(folder, program)); err == nil && filepath.IsAbs(found) {
@@ -80,7 +85,7 @@ func command(d *call.Definition) *exec.Cmd {
 	} else if !filepath.IsAbs(program) && dir != "" {
 		program = filepath.Join(dir, program)
 	}
-	cmd := exec.Command(program, d.Args...)
+	cmd := exec.Command(program, args...)
 	cmd.Dir = dir
 	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "TOOLGATE_TOKEN=") || strings.HasPrefix(entry, "TOOLGATE_ADMIN_TOKEN=")
