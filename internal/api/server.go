@@ -47,7 +47,7 @@ type Server struct {
 func NewServer(svc *service.Service, options Options) (*Server, error) {
 	s := &Server{
 		service: svc, options: options, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection(),
-		metrics: newMetrics(), limits: newLimits(), decoding: semaphore.NewWeighted(2 * fleet.MaxBatchBytes),
+		metrics: newMetrics(), limits: newLimits(), decoding: semaphore.NewWeighted(fleet.MaxBatchBytes),
 	}
 	s.closing, s.release = context.WithCancel(context.Background())
 	// A proxy in front may change the Host header, which older browsers' Origin is compared with.

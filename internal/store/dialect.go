@@ -18,8 +18,10 @@ import (
 func (s *Store) postgres() bool { return s.file == "" }
 
 // Every query here is short and written for one index. While a table grows faster than it is
-// analysed, PostgreSQL would otherwise compile such a query, or fetch all matches to sort them.
-const postgresPlans = `SELECT set_config('jit', 'off', true), set_config('enable_bitmapscan', 'off', true)`
+// analysed, PostgreSQL would otherwise compile such a query, fetch all matches to sort them, or
+// compare every row with each of thousands of ids.
+const postgresPlans = `SELECT set_config('jit', 'off', true), set_config('enable_bitmapscan', 'off', true),
+	set_config('enable_seqscan', 'off', true)`
 
 // postgresWriter also makes a transaction the only writer, as SQLite's is from its start. The
 // time-out frees the lock of a replica that froze or lost its network.

@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/klauspost/compress/s2"
 
-	"toolgate/internal/call"
 	"toolgate/internal/codec"
 	"toolgate/internal/record"
 )
@@ -21,14 +20,14 @@ const (
 	entryBytes  = 16 << 10
 )
 
-func encodeEvent(e *call.Event) []byte {
-	return codec.Append(make([]byte, 0, 512), func(c *codec.Coder) { codec.Event(c, e) })
-}
+// packer keeps its buffers from one entry to the next.
+type packer struct{ plain, packed []byte }
 
 // pack returns the body of an entry of encoded events.
-func pack(encoded [][]byte) []byte {
-	plain := codec.Append(make([]byte, 0, entryBytes+entryBytes/4), func(c *codec.Coder) { codec.Slice(c, &encoded, codec.Bytes) })
-	return slices.Clone(s2.Encode(nil, plain))
+func (p *packer) pack(encoded [][]byte) []byte {
+	p.plain = codec.Append(p.plain[:0], func(c *codec.Coder) { codec.Slice(c, &encoded, codec.Bytes) })
+	p.packed = s2.Encode(p.packed[:cap(p.packed)], p.plain)
+	return slices.Clone(p.packed)
 }
 
 // unpack returns the entry's records, still encoded.

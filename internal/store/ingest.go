@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"toolgate/internal/call"
+	"toolgate/internal/codec"
 	"toolgate/internal/record"
 )
 
@@ -36,7 +37,7 @@ type queue struct {
 }
 
 func (q *queue) take() []*batch {
-	const groupEvents = 20_000
+	const groupEvents = 10_000
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	n := 0
@@ -52,15 +53,18 @@ func (q *queue) take() []*batch {
 // event that can never be recorded is named in the receipt, and the rest go on. It may change events.
 func (s *Store) Ingest(ctx context.Context, src Source, events []call.Event) (record.Receipt, error) {
 	b := &batch{device: src.Device, events: make([]admitted, 0, len(events)), done: make(chan struct{})}
-	var rejected []record.Rejection
+	var (
+		rejected []record.Rejection
+		encoded  []byte
+	)
 	now := time.Now()
 	for i := range events {
 		if err := src.admit(&events[i], now); err != nil {
 			rejected = append(rejected, record.Rejection{Index: i, Reason: err.Error()})
-		} else if encoded := encodeEvent(&events[i]); len(encoded) > MaxEvent {
+		} else if encoded = codec.Append(encoded[:0], func(c *codec.Coder) { codec.Event(c, &events[i]) }); len(encoded) > MaxEvent {
 			rejected = append(rejected, record.Rejection{Index: i, Reason: fmt.Sprintf("the event is larger than %d bytes", MaxEvent)})
 		} else {
-			b.events = append(b.events, admitted{i, &events[i], encoded})
+			b.events = append(b.events, admitted{i, &events[i], slices.Clone(encoded)})
 		}
 	}
 	if len(b.events) == 0 {
@@ -115,13 +119,14 @@ func (t *tx) ingest(ctx context.Context, group []*batch) error {
 	var (
 		entries [][]any
 		changed []*change
+		packer  packer
 	)
 	for _, b := range group {
 		var encoded [][]byte
 		size, device := 0, hashOf(b.device)
 		flush := func() {
 			if len(encoded) > 0 {
-				entries = append(entries, t.link(&entry{kind: eventsEntry, device: b.device, body: pack(encoded)}, len(encoded)))
+				entries = append(entries, t.link(&entry{kind: eventsEntry, device: b.device, body: packer.pack(encoded)}, len(encoded)))
 				encoded, size = encoded[:0], 0
 			}
 		}

@@ -90,7 +90,7 @@ func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
 		}
 	}
 	s.writer, err = s.connect(url.Values{"_txlock": {"immediate"}, "_pragma": {"journal_mode(wal)", "synchronous(full)", "foreign_keys(on)",
-		"temp_store(memory)", "cache_size(-32768)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)"}})
+		"temp_store(memory)", "cache_size(-16384)", "wal_autocheckpoint(16384)", "journal_size_limit(134217728)"}})
 	if err != nil {
 		return err
 	}
