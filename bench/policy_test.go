@@ -14,15 +14,20 @@ import (
 	"toolgate/internal/policy"
 )
 
-// BenchmarkDecide decides warm, on all cores, by 200 rules over 100 servers.
-func BenchmarkDecide(b *testing.B) {
+// largePolicy has 200 rules over 100 servers.
+func largePolicy() string {
 	var servers, rules strings.Builder
 	for i := range 100 {
-		fmt.Fprintf(&servers, "  s%d: {match: https://mcp%[1]d.example.com/mcp, read: [list_*, get_*]}\n", i)
+		fmt.Fprintf(&servers, "  s%d: {match: [https://mcp%[1]d.example.com/mcp, 'npm:@example/s%[1]d'], read: [list_*, get_*]}\n", i)
 		fmt.Fprintf(&rules, "  - {server: s%d, access: write, action: ask}\n", i)
 		fmt.Fprintf(&rules, "  - {server: s%d, tools: [refund], when: args.amount > 500, action: deny}\n", i)
 	}
-	p, problems := policy.Parse("policy.yaml", []byte("version: 1\nservers:\n"+servers.String()+"rules:\n"+rules.String()), policy.Machine)
+	return "version: 1\nservers:\n" + servers.String() + "rules:\n" + rules.String()
+}
+
+// BenchmarkDecide decides warm, on all cores, by the large policy.
+func BenchmarkDecide(b *testing.B) {
+	p, problems := policy.Parse("policy.yaml", []byte(largePolicy()), policy.Machine)
 	if p == nil {
 		b.Fatal(problems)
 	}
