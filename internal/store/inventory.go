@@ -24,6 +24,15 @@ type seen struct{ calls, first, last int64 }
 
 const sightingColumns = "identity, name, person, agent, version, targets, doubts, indexes, calls, first, last"
 
+type sightingRow struct {
+	sighting
+	seen
+}
+
+func (r *sightingRow) fields() []any {
+	return []any{&r.identity, &r.name, &r.person, &r.agent, &r.version, &r.targets, &r.doubts, &r.indexes, &r.calls, &r.first, &r.last}
+}
+
 func sightingOf(s *call.Server, person, agent string) sighting {
 	join := func(list []string) string { return label(strings.Join(list, "\n")) }
 	return sighting{label(s.Identity), label(s.Name), label(person), label(agent),
@@ -86,18 +95,12 @@ func (s *Store) SetConfigured(ctx context.Context, src Source, servers []record.
 // Inventory returns the servers that were called or are configured, most called first. A user or an
 // identity, if given, narrows it.
 func (s *Store) Inventory(ctx context.Context, user, identity string) ([]record.Server, error) {
-	type row struct {
-		sighting
-		seen
-	}
-	rows, err := selectAll(ctx, s.db, func(r *row) []any {
-		return []any{&r.identity, &r.name, &r.person, &r.agent, &r.version, &r.targets, &r.doubts, &r.indexes, &r.calls, &r.first, &r.last}
-	}, `SELECT `+sightingColumns+` FROM sightings WHERE $1 IN ('', person) AND $2 IN ('', identity)
+	rows, err := selectAll(ctx, s.db, (*sightingRow).fields, `SELECT `+sightingColumns+` FROM sightings WHERE $1 IN ('', person) AND $2 IN ('', identity)
 		AND (calls > 0 OR id IN (SELECT sighting FROM configured))`, label(user), label(identity))
 	if err != nil {
 		return nil, err
 	}
-	byIdentity := map[string][]*row{}
+	byIdentity := map[string][]*sightingRow{}
 	for i := range rows {
 		byIdentity[rows[i].identity] = append(byIdentity[rows[i].identity], &rows[i])
 	}

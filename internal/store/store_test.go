@@ -26,6 +26,7 @@ func onEitherDatabase(t *testing.T, database storetest.Database) {
 		"IndexesFindWhatAScanFinds":      indexesFindWhatAScanFinds,
 		"SumsAgreeWithCalls":             sumsAgreeWithCalls,
 		"TamperingIsFoundAfterRetention": tamperingIsFoundAfterRetention,
+		"ChangedSumsAreFound":            changedSumsAreFound,
 		"RetentionSplitsNoCallWrongly":   retentionSplitsNoCallWrongly,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, database) })

@@ -31,12 +31,31 @@ type tallyKey struct {
 	a, b  string
 }
 
+// tallyKeys returns the tallies that a call counts in.
+func tallyKeys(c *record.Call) [5]tallyKey {
+	identity, tool, user := label(c.Identity), label(c.Tool), label(c.User)
+	days, weeks := micros(c.Time.Truncate(day)), micros(c.Time.Truncate(week))
+	return [...]tallyKey{
+		{hourTotal, micros(c.Time.Truncate(time.Hour)), "", ""},
+		{dayTool, days, identity, tool}, {weekTool, weeks, identity, tool},
+		{dayPerson, days, user, identity}, {weekPerson, weeks, user, identity},
+	}
+}
+
 // countColumns are in the order of countFields. All but the last are sums.
 const countColumns = "calls, ask, review, deny, blocked, writes, failed, bytes, secrets, pii, contacts, injection, largest"
 
 func countFields(n *record.Counts) []*int64 {
 	return []*int64{&n.Calls, &n.Ask, &n.Review, &n.Deny, &n.Blocked, &n.Writes, &n.Failed, &n.Bytes,
 		&n.Secrets, &n.PII, &n.Contacts, &n.Injection, &n.Largest}
+}
+
+// scanCounts appends to fields where countColumns go.
+func scanCounts(n *record.Counts, fields ...any) []any {
+	for _, count := range countFields(n) {
+		fields = append(fields, count)
+	}
+	return fields
 }
 
 // sums is what one commit adds to the tallies and the sightings.
@@ -60,13 +79,7 @@ func (s *sums) change(c *change) {
 	} else {
 		s.see(sightingOf(&c.decision.Decision.Reading().Server, view.User, view.Agent), view.Time, 1)
 	}
-	identity, tool, user := label(view.Identity), label(view.Tool), label(view.User)
-	days, weeks := micros(view.Time.Truncate(day)), micros(view.Time.Truncate(week))
-	for _, key := range [...]tallyKey{
-		{hourTotal, micros(view.Time.Truncate(time.Hour)), "", ""},
-		{dayTool, days, identity, tool}, {weekTool, weeks, identity, tool},
-		{dayPerson, days, user, identity}, {weekPerson, weeks, user, identity},
-	} {
+	for _, key := range tallyKeys(&view) {
 		tally := s.tallies[key]
 		if tally == nil {
 			tally = new(record.Counts)

@@ -56,21 +56,27 @@ func (s *Store) read(ctx context.Context, look func(querier) error) error {
 	return s.explain(look(t))
 }
 
-// selectAll returns a query's rows. fields says where each column of a row goes.
-func selectAll[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
+// selectEach scans each of a query's rows into fields, and then calls visit.
+func selectEach(ctx context.Context, q querier, fields []any, visit func(), query string, args ...any) error {
 	rows, err := q.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer rows.Close()
-	var all []T
 	for rows.Next() {
-		all = append(all, *new(T))
-		if err := rows.Scan(fields(&all[len(all)-1])...); err != nil {
-			return nil, err
+		if err := rows.Scan(fields...); err != nil {
+			return err
 		}
+		visit()
 	}
-	return all, rows.Err()
+	return rows.Err()
+}
+
+// selectAll returns a query's rows. fields says where each column of a row goes.
+func selectAll[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) (all []T, err error) {
+	var row, zero T
+	err = selectEach(ctx, q, fields(&row), func() { all, row = append(all, row), zero }, query, args...)
+	return all, err
 }
 
 // selectOne is selectAll for the first row. Without one it returns ErrNotFound.

@@ -109,19 +109,7 @@ func (s *Store) sumTallies(ctx context.Context, db querier, q record.UsageQuery,
 	if wantB != "" {
 		where = append(where, "b = "+p.add(label(wantB)))
 	}
-	rows, err := db.QueryContext(ctx, `SELECT start, a, b, `+countColumns+` FROM tallies WHERE `+strings.Join(where, " AND "), p...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	fields := []any{(*instant)(&row.Start), a, b}
-	for _, n := range countFields(&row.Counts) {
-		fields = append(fields, n)
-	}
-	for rows.Next() {
-		if err := rows.Scan(fields...); err != nil {
-			return err
-		}
+	return selectEach(ctx, db, scanCounts(&row.Counts, (*instant)(&row.Start), a, b), func() {
 		key := groupOf(&row, q.By)
 		sum := sums[key]
 		if sum == nil {
@@ -129,8 +117,7 @@ func (s *Store) sumTallies(ctx context.Context, db querier, q record.UsageQuery,
 			sums[key] = sum
 		}
 		sum.Add(row.Counts, 1)
-	}
-	return rows.Err()
+	}, `SELECT start, a, b, `+countColumns+` FROM tallies WHERE `+strings.Join(where, " AND "), p...)
 }
 
 func groupOf(row *record.Usage, by record.Grouping) record.Usage {

@@ -22,10 +22,11 @@ type verifier struct {
 	hash      string // the chain's value there
 	decisions int64
 	shapes    map[int64]bool // those that are stored intact
+	balance   *balance
 }
 
 // Verify checks the trail against its signed head and against an earlier checkpoint, which may be
-// nil. It also checks that the rows through which the log finds calls agree with the trail.
+// nil. It also checks that the log's index, the inventory and the sums agree with the trail.
 func (s *Store) Verify(ctx context.Context, earlier *record.Checkpoint) (record.Verification, error) {
 	v := &verifier{Store: s, earlier: earlier}
 	if s.postgres() && os.Getenv(KeyVariable) == "" {
@@ -54,6 +55,9 @@ func (v *verifier) run(ctx context.Context) error {
 	}
 	v.Checkpoint, v.seq, v.hash = head, head.Pruned, head.PrunedHash
 	if err := v.checkShapes(ctx); err != nil {
+		return err
+	}
+	if v.balance, err = openBalance(ctx, v.db, head.Pruned > 0); err != nil {
 		return err
 	}
 	v.checkEarlier()
@@ -133,8 +137,14 @@ func (v *verifier) checkEnd(ctx context.Context) error {
 		v.problem("%s: gone since the checkpoint of %s", span(v.seq+1, c.Records), c.Time.Format(time.RFC3339))
 	}
 	rows, err := selectOne(ctx, v.db, column[int64], `SELECT count(*) FROM calls`)
-	if err == nil && rows != v.decisions && len(v.Problems) == 0 {
+	switch {
+	case err != nil, len(v.Problems) > 0: // any problem above upsets these sums too
+	case rows != v.decisions:
 		v.problem("the log lists %d calls, and the trail holds %d", rows, v.decisions)
+	case v.balance.sightings != 0:
+		v.problem("the inventory does not add up to the trail's calls: it was changed")
+	case v.balance.tallies != 0:
+		v.problem("the sums behind the charts and reports do not add up to the trail's calls: they were changed")
 	}
 	return err
 }
@@ -185,7 +195,8 @@ func (v *verifier) checkRows(ctx context.Context, events []record.Event) error {
 			v.problem("record %d: removed from the log (%s)", e.Seq, key.id)
 		} else if e.Decision != nil {
 			v.decisions++
-			if c := s.call(); s.row(&c) != filed[key] || !v.shapes[filed[key].shape] {
+			c := s.call()
+			if v.balance.subtract(e.Decision, &c); s.row(&c) != filed[key] || !v.shapes[filed[key].shape] {
 				v.problem("record %d: changed in the log (%s)", e.Seq, key.id)
 			}
 		}

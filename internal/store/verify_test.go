@@ -53,11 +53,12 @@ func tamperingIsFoundAfterRetention(t *testing.T, database storetest.Database) {
 		"emptied":            {`DELETE FROM trail; DELETE FROM calls`, "records 3 to 11: cut off"},
 		"reordered": {`UPDATE trail SET first = 100 WHERE first = 3; UPDATE trail SET first = 3, last = 4 WHERE first = 5;
 			UPDATE trail SET first = 5, last = 6 WHERE first = 100`, "out of order"},
-		"hidden from the log":  {`DELETE FROM calls WHERE seq = 5`, "record 5: removed from the log"},
-		"moved in the log":     {`UPDATE calls SET time = time + 1 WHERE seq = 5`, "record 5: changed in the log"},
-		"outcome dropped":      {`UPDATE calls SET outcomes = '' WHERE seq = 5`, "record 6: removed from the log"},
-		"hidden from a filter": {`UPDATE shapes SET tool = 'other' WHERE tool = 'c'`, "record 5: changed in the log"},
-		"added to the log":     {`INSERT INTO calls SELECT 99, time, shape, device, person, conversation, 'x', outcomes FROM calls WHERE seq = 5`, "the log lists 5 calls"},
+		"hidden from the log":      {`DELETE FROM calls WHERE seq = 5`, "record 5: removed from the log"},
+		"moved in the log":         {`UPDATE calls SET time = time + 1 WHERE seq = 5`, "record 5: changed in the log"},
+		"outcome dropped":          {`UPDATE calls SET outcomes = '' WHERE seq = 5`, "record 6: removed from the log"},
+		"hidden from a filter":     {`UPDATE shapes SET tool = 'other' WHERE tool = 'c'`, "record 5: changed in the log"},
+		"renamed in the inventory": {`UPDATE sightings SET person = 'bo'`, "the inventory does not add up"},
+		"added to the log":         {`INSERT INTO calls SELECT 99, time, shape, device, person, conversation, 'x', outcomes FROM calls WHERE seq = 5`, "the log lists 5 calls"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			source := database(t)
@@ -79,6 +80,19 @@ func tamperingIsFoundAfterRetention(t *testing.T, database storetest.Database) {
 				t.Error("one more call hid the damage")
 			}
 		})
+	}
+}
+
+func changedSumsAreFound(t *testing.T, database storetest.Database) {
+	for _, change := range []string{
+		`UPDATE tallies SET a = 'bo' WHERE a = 'ana'`, `UPDATE tallies SET bytes = 0 WHERE b = 'b'`,
+		`DELETE FROM tallies WHERE b = 'a'`, `DELETE FROM sightings`, `UPDATE sightings SET calls = 1`,
+	} {
+		source := database(t)
+		s := storetest.Open(t, source)
+		addCalls(t, s, "a", "b")
+		tamper(t, source, change)
+		wantProblem(t, s, nil, "not add up")
 	}
 }
 

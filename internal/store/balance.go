@@ -1,0 +1,74 @@
+package store
+
+import (
+	"context"
+	"hash/maphash"
+	"math"
+
+	"toolgate/internal/call"
+	"toolgate/internal/record"
+)
+
+// balance compares the tallies and the sightings with the trail, in constant memory. Each stored
+// figure is added with a random weight that follows from its key, and each call is subtracted with
+// the same weights. Both totals come out as zero unless something was changed.
+type balance struct {
+	seed               maphash.Seed
+	tallies, sightings uint64
+	// After retention, only the tallies that start after from hold no call that is gone, and
+	// sightings can only be checked against their ids.
+	pruned bool
+	from   int64
+}
+
+// openBalance adds up all stored figures.
+func openBalance(ctx context.Context, q querier, pruned bool) (b *balance, err error) {
+	b = &balance{seed: maphash.MakeSeed(), pruned: pruned}
+	if pruned {
+		b.from, err = selectOne(ctx, q, column[int64],
+			`SELECT coalesce((SELECT received FROM trail ORDER BY first LIMIT 1), $1) + $2`, int64(math.MaxInt64/2), maxSkew.Microseconds())
+		if err != nil {
+			return nil, err
+		}
+	}
+	var (
+		key    tallyKey
+		counts record.Counts
+		row    sightingRow
+		id     int64
+	)
+	err = selectEach(ctx, q, scanCounts(&counts, &key.kind, &key.start, &key.a, &key.b),
+		func() { b.tallies += b.weigh(key, &counts) }, `SELECT kind, start, a, b, `+countColumns+` FROM tallies`)
+	if err != nil {
+		return nil, err
+	}
+	return b, selectEach(ctx, q, append(row.fields(), &id), func() {
+		if !pruned || id != row.id() {
+			b.sightings += maphash.Comparable(b.seed, row.sighting) * uint64(row.calls)
+		}
+	}, `SELECT `+sightingColumns+`, id FROM sightings`)
+}
+
+func (b *balance) weigh(key tallyKey, counts *record.Counts) (total uint64) {
+	if key.start <= b.from {
+		return 0
+	}
+	weight := maphash.Comparable(b.seed, key)
+	fields := countFields(counts)
+	for _, n := range fields[:len(fields)-1] { // the last is no sum
+		if weight++; *n != 0 {
+			total += maphash.Comparable(b.seed, weight) * uint64(*n)
+		}
+	}
+	return total
+}
+
+func (b *balance) subtract(d *call.Decision, c *record.Call) {
+	counts := c.Counts()
+	for _, key := range tallyKeys(c) {
+		b.tallies -= b.weigh(key, &counts)
+	}
+	if !b.pruned {
+		b.sightings -= maphash.Comparable(b.seed, sightingOf(&d.Reading().Server, c.User, c.Agent))
+	}
+}
