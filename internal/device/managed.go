@@ -44,6 +44,9 @@ func Managed(view *host.View) bool { return view.Exists(state.System(view).Path(
 
 // unshare removes what Share wrote. Accounts that have enrolled stay so until each leaves.
 func unshare(view *host.View) error {
+	if !Managed(view) {
+		return nil
+	}
 	system := state.System(view)
 	if err := errors.Join(remove(system.Path(enrolmentFile)), remove(active.FirstPolicy(view)), remove(system.PersonFile())); err != nil {
 		return fmt.Errorf("this machine is managed (%w): run this as root or an administrator", err)

@@ -79,7 +79,10 @@ func (d Dir) Person() (Person, error) {
 	var p Person
 	data, err := host.ReadFile(d.PersonFile(), host.MaxConfig)
 	if host.Missing(err) {
-		data, err = host.ReadFile(System(host.Local("", "")).PersonFile(), host.MaxConfig)
+		// Until root has enrolled, the system's folder can be closed to others.
+		if shared, failure := host.ReadFile(System(host.Local("", "")).PersonFile(), host.MaxConfig); failure == nil {
+			data, err = shared, nil
+		}
 	}
 	if err == nil {
 		if err = codec.Decode(data, p.code); err == nil {
