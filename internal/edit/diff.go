@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"toolgate/internal/mask"
 	"toolgate/internal/text"
 )
 
@@ -87,8 +88,47 @@ func without(a, b []any) []any {
 
 func show(b *strings.Builder, sign string, keys []string, suffix string, value any) {
 	if value != nil {
-		b.WriteString("  " + sign + " " + text.Line(dotted(keys)+suffix+" = "+compact(value)) + "\n")
+		b.WriteString("  " + sign + " " + text.Line(dotted(keys)+suffix+" = "+compact(masked(keys, value))) + "\n")
 	}
+}
+
+// masked returns the value at keys without the credentials that a server's definition can hold.
+func masked(keys []string, value any) any {
+	switch value := value.(type) {
+	case map[string]any:
+		members := map[string]any{}
+		for name, member := range value {
+			members[name] = masked(append(slices.Clip(keys), name), member)
+		}
+		return members
+	case []any:
+		elements, words := make([]any, len(value)), []string{""}
+		for i, element := range value {
+			elements[i] = masked(keys, element)
+			if word, ok := element.(string); ok {
+				words = append(words, word)
+			}
+		}
+		if slices.Contains(keys, "args") && len(words) > len(value) {
+			return mask.Command(words)[1:]
+		}
+		return elements
+	case string:
+		return maskedString(keys, value)
+	}
+	return value
+}
+
+func maskedString(keys []string, s string) string {
+	name := keys[len(keys)-1]
+	inside := strings.ToLower(strings.Join(keys[max(len(keys)-2, 0):len(keys)-1], ""))
+	switch {
+	case inside == "env" || inside == "environment" || strings.HasSuffix(inside, "headers") || mask.SecretName(name):
+		return mask.Hidden
+	case strings.HasSuffix(strings.ToLower(name), "url"):
+		return mask.URL(s)
+	}
+	return mask.Text(s)
 }
 
 func compact(value any) string {

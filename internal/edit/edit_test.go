@@ -205,3 +205,11 @@ func TestTheDifferenceShowsNoNeighbour(t *testing.T) {
 		t.Errorf("got %q, want %q", diff, want)
 	}
 }
+
+func TestTheDifferenceMasksWhatItShows(t *testing.T) {
+	dir, path := scratch(t, "a.json", `{"s":{"args":["--token","hunter2","tail"],"env":{"X":"hunter2"},"url":"https://a.example/mcp?k=hunter2"}}`)
+	diff := change(t, dir, path, func(f *edit.File) error { return f.Delete("s") })
+	if strings.Contains(diff, "hunter2") || !strings.Contains(diff, `"tail"`) || !strings.Contains(diff, "a.example") {
+		t.Error(diff)
+	}
+}

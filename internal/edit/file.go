@@ -289,6 +289,12 @@ func (f *File) Prune(keys ...string) error {
 	return nil
 }
 
+// WasEmpty reports whether the container at a place is known to have held nothing before the first edit.
+func (f *File) WasEmpty(keys ...string) bool {
+	_, known := f.note.recall(keys)
+	return known
+}
+
 // Restore takes back an earlier Set that added a value or changed a boolean. Any other value stays.
 func (f *File) Restore(keys ...string) error {
 	if f.note.added(keys) {

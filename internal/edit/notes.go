@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -95,6 +96,10 @@ func (p *Plan) saveNotes(changed []*File) error {
 		if f.vacant() {
 			n = note{}
 		}
+		maps.DeleteFunc(n.Was, func(at jsontext.Pointer, was string) bool { // what is gone, or as it was again
+			keys := slices.Collect(at.Tokens())
+			return !f.Has(keys...) || was != "" && (f.Value(keys...) == nil || empty(f.Value(keys...)))
+		})
 		p.notes[p.noteKey(f.target)] = &n
 	}
 	dir := filepath.Dir(p.Notes)

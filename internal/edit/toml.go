@@ -217,12 +217,16 @@ func dropLateHeader(src string, table []string) string {
 // dropLines takes out a statement, with the empty line that sets off a header.
 func dropLines(src string, s statement) string {
 	head, tail := src[:lineStart(src, s.start)], src[lineEnd(src, s.end):]
-	if head == "" {
-		return strings.TrimPrefix(strings.TrimPrefix(tail, "\r"), "\n")
+	breaks, atTop := 1, head == ""
+	if s.header() {
+		breaks++
 	}
-	chop := func(s string) string { return strings.TrimSuffix(strings.TrimSuffix(s, "\n"), "\r") }
-	if head = chop(head); s.header() {
-		head = chop(head)
+	for range breaks {
+		if atTop {
+			tail = strings.TrimPrefix(strings.TrimPrefix(tail, "\r"), "\n")
+		} else {
+			head = strings.TrimSuffix(strings.TrimSuffix(head, "\n"), "\r")
+		}
 	}
 	return head + tail
 }
