@@ -137,6 +137,9 @@ func Broken(file string, line int, origin Origin, detail, userMessage string) *P
 	}}
 }
 
+// Fault returns why the policy is a Broken one, or nil.
+func (p *Policy) Fault() *call.Reason { return p.broken }
+
 // ModeFor returns the mode for a person: that of their groups, where enforce wins, else the policy's.
 func (p *Policy) ModeFor(user string, groups []string) Mode {
 	mode := p.Mode

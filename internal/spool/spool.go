@@ -147,6 +147,16 @@ func Size(dir state.Dir) int64 {
 	return total
 }
 
+// Waited returns the least time for which something has been waiting to be drained, or zero.
+func Waited(dir state.Dir) (longest time.Duration) {
+	for _, file := range waiting(dir) {
+		if info, err := file.Info(); err == nil && info.Size() > 0 {
+			longest = max(longest, time.Since(info.ModTime()))
+		}
+	}
+	return longest
+}
+
 // Check reports why calls could not be recorded now, if that is so.
 func Check(dir state.Dir) error {
 	if Size(dir) >= Cap {
