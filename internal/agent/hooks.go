@@ -26,6 +26,8 @@ type Hookable interface {
 	Handler(event HookEvent, command HookCommand) any
 	// Obstacles returns what keeps the agent from running toolgate's entries in f, the file of a level.
 	Obstacles(v *host.View, level call.Scope, f *edit.File, ours []HookEntry) []Obstacle
+	// Probe returns the payload of the deciding event for a call, with no arguments, of a server's tool.
+	Probe(workspace string, d *call.Definition, tool string) map[string]any
 }
 
 // Trusting is an agent that runs a user's hook only once that very entry has been trusted.
@@ -51,16 +53,15 @@ type Hooking struct {
 	Versioned bool
 	// Switch, if it has a file, is the setting that a managed install pins to true.
 	Switch Setting
+	// Events start with the one that decides a call.
 	Events []HookEvent
 	// FailClosed names the handler's field that blocks a call when the hook fails, if the agent has one.
 	FailClosed string
 
 	// Missing is how a committed entry answers a deciding event where toolgate is not installed.
 	Missing Fallback
-	// Probe is a deciding event's payload for a call of the tool "probe" on the server "toolgate",
-	// which the agent names ProbeTool.
-	Probe     map[string]any
-	ProbeTool string
+	// SampleTool is an MCP tool's name as a matcher sees it.
+	SampleTool string
 	// Gaps are what the hook cannot see or do in this agent, a sentence each.
 	Gaps []string
 }
@@ -69,6 +70,12 @@ type Hooking struct {
 type Setting struct {
 	File string
 	Keys []string
+}
+
+// On reports whether the setting is true.
+func (s Setting) On() bool {
+	f, err := edit.Read(s.File)
+	return err == nil && f.Value(s.Keys...) == true
 }
 
 // HookEvent is an event that toolgate registers for.

@@ -35,6 +35,7 @@ func (a *app) commands() []*cobra.Command {
 		// One machine.
 		a.installCommand(),
 		a.uninstallCommand(),
+		a.doctorCommand(),
 		a.scanCommand(),
 
 		// Policy.

@@ -143,7 +143,7 @@ func (t target) edit(plan *edit.Plan, f *edit.File, events []agent.HookEvent, ho
 		}
 	}
 	if events == nil && f.Changed() {
-		if err := t.tidy(f); err != nil {
+		if err := tidy(f); err != nil {
 			return err
 		}
 	}
@@ -200,9 +200,9 @@ func (t target) item(event agent.HookEvent, command agent.HookCommand) any {
 }
 
 // tidy takes away what a file held only for the hook's sake.
-func (t target) tidy(f *edit.File) error {
-	if len(entries(f)) > 0 {
-		return nil
+func tidy(f *edit.File) error {
+	if len(entries(f)) > 0 && f.WasEmpty("hooks") {
+		return nil // hooks that came later need the version too
 	}
 	top, _ := f.Value().(map[string]any)
 	if filepath.Base(f.Path) == "toolgate.json" && (len(top) == 0 || len(top) == 1 && f.Has("version")) {

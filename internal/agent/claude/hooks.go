@@ -32,11 +32,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 			Deny: `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"HINT"}}`,
 			Pass: "{}",
 		},
-		ProbeTool: "mcp__toolgate__probe",
-		Probe: map[string]any{
-			"hook_event_name": "PreToolUse", "session_id": "doctor", "tool_use_id": "doctor", "cwd": v.Home,
-			"tool_name": "mcp__toolgate__probe", "tool_input": struct{}{}, "mcp_server": map[string]string{"name": "toolgate", "source": "dynamic"},
-		},
+		SampleTool: "mcp__server__tool",
 		Gaps: []string{
 			"An error result is scanned but cannot be replaced.",
 			"A large result reaches the hook only as the name of a file.",
@@ -93,4 +89,13 @@ func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, _ []agent.H
 		}
 	}
 	return obstacles
+}
+
+// Probe implements agent.Hookable.
+func (Agent) Probe(workspace string, d *call.Definition, tool string) map[string]any {
+	return map[string]any{
+		"hook_event_name": "PreToolUse", "session_id": "probe", "tool_use_id": "probe", "cwd": workspace,
+		"tool_name": call.Underscores.Encode("mcp__" + d.Name + "__" + tool), "tool_input": struct{}{},
+		"mcp_server": map[string]string{"name": d.Name, "source": string(d.Scope)},
+	}
 }

@@ -34,11 +34,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 			Deny: `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny","permissionDecisionReason":"HINT"}}`,
 			Pass: "{}",
 		},
-		ProbeTool: "mcp__toolgate__probe",
-		Probe: map[string]any{
-			"hook_event_name": "PreToolUse", "session_id": "doctor", "turn_id": "doctor", "tool_use_id": "doctor", "cwd": v.Home,
-			"tool_name": "mcp__toolgate__probe", "tool_input": struct{}{},
-		},
+		SampleTool: "mcp__server__tool",
 		Gaps: []string{
 			"No hook sees an error result, so its text reaches the model unscanned.",
 			"A replaced result reaches the model as an error, and in code mode it ends the script.",
@@ -116,4 +112,12 @@ func unreadable(f *edit.File) []agent.Obstacle {
 		}
 	}
 	return obstacles
+}
+
+// Probe implements agent.Hookable.
+func (Agent) Probe(workspace string, d *call.Definition, tool string) map[string]any {
+	return map[string]any{
+		"hook_event_name": "PreToolUse", "session_id": "probe", "turn_id": "probe", "tool_use_id": "probe", "cwd": workspace,
+		"tool_name": call.OnlyUnderscores.Encode("mcp__" + d.Name + "__" + tool), "tool_input": struct{}{},
+	}
 }

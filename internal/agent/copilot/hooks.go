@@ -28,13 +28,14 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 		Versioned: true,
 		Events: []agent.HookEvent{
 			{Name: "preToolUse", Matcher: matcher, Decides: true},
+			// The hook has no opinion here. Without this entry, a "yes" to its ask overrides --deny-tool.
+			{Name: "permissionRequest", Matcher: ".*/.*|.{64}"},
 			{Name: "postToolUse", Matcher: matcher, Replaces: true},
 			{Name: "postToolUseFailure", Matcher: matcher},
 			{Name: "sessionStart"},
 		},
-		Missing:   agent.Fallback{MCP: `"toolName": *"([^"]*-|[^"]{64})`, Deny: `{"permissionDecision":"deny","permissionDecisionReason":"HINT"}`, Pass: "{}"},
-		ProbeTool: "toolgate-probe",
-		Probe:     map[string]any{"sessionId": "doctor", "timestamp": 0, "cwd": v.Home, "toolName": "toolgate-probe", "toolArgs": struct{}{}},
+		Missing:    agent.Fallback{MCP: `"toolName": *"([^"]*-|[^"]{64})`, Deny: `{"permissionDecision":"deny","permissionDecisionReason":"HINT"}`, Pass: "{}"},
+		SampleTool: "server-tool",
 		Gaps: []string{
 			"An error result is scanned but cannot be replaced.",
 			"A large result reaches the hook only as the name of a file and its first 500 characters.",
@@ -75,4 +76,11 @@ func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, _ []agent.H
 		settings = append(settings, filepath.Join(dir, "settings.json"), filepath.Join(dir, "settings.local.json"))
 	}
 	return append(obstacles, agent.SwitchedOff(settings, true, "disableAllHooks")...)
+}
+
+// Probe implements agent.Hookable.
+func (Agent) Probe(workspace string, d *call.Definition, tool string) map[string]any {
+	const longest = 64
+	name := call.Dashes.Encode(d.Name + "-" + tool)
+	return map[string]any{"sessionId": "probe", "timestamp": 0, "cwd": workspace, "toolName": name[:min(len(name), longest)], "toolArgs": struct{}{}}
 }

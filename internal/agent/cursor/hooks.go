@@ -34,11 +34,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 			Deny: `{"permission":"deny","user_message":"HINT","agent_message":"HINT"}`,
 			Pass: `{"permission":"allow"}`,
 		},
-		ProbeTool: "MCP:probe",
-		Probe: map[string]any{
-			"hook_event_name": "beforeMCPExecution", "conversation_id": "doctor", "generation_id": "doctor", "cursor_version": "0",
-			"workspace_roots": []string{v.Home}, "tool_name": "probe", "tool_input": "{}", "mcp_server_name": "toolgate", "command": "toolgate",
-		},
+		SampleTool: "MCP:tool",
 		Gaps: []string{
 			"An error result is scanned but cannot be replaced.",
 			"A cloud agent runs no user-level hook and never names the server.",
@@ -76,4 +72,18 @@ func (Agent) Obstacles(_ *host.View, level call.Scope, f *edit.File, _ []agent.H
 		}
 	}
 	return obstacles
+}
+
+// Probe implements agent.Hookable.
+func (Agent) Probe(workspace string, d *call.Definition, tool string) map[string]any {
+	payload := map[string]any{
+		"hook_event_name": "beforeMCPExecution", "conversation_id": "probe", "generation_id": "probe", "cursor_version": "0",
+		"workspace_roots": []string{workspace}, "tool_name": tool, "tool_input": "{}", "mcp_server_name": d.Name,
+	}
+	if d.URL != "" {
+		payload["url"], payload["mcp_server_url"] = d.URL, d.URL
+	} else {
+		payload["command"] = strings.Join(append([]string{d.Command}, d.Args...), " ")
+	}
+	return payload
 }

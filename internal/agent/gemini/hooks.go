@@ -26,12 +26,8 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 			{Name: "AfterTool", Matcher: matcher, Replaces: true},
 			{Name: "SessionStart"},
 		},
-		Missing:   agent.Fallback{MCP: `"tool_name": *"(mcp_|read_mcp_resource)`, Deny: `{"decision":"deny","reason":"HINT"}`, Pass: "{}"},
-		ProbeTool: "mcp_toolgate_probe",
-		Probe: map[string]any{
-			"hook_event_name": "BeforeTool", "session_id": "doctor", "cwd": v.Home, "tool_name": "mcp_toolgate_probe", "tool_input": struct{}{},
-			"mcp_context": map[string]string{"server_name": "toolgate", "tool_name": "probe", "command": "toolgate"},
-		},
+		Missing:    agent.Fallback{MCP: `"tool_name": *"(mcp_|read_mcp_resource)`, Deny: `{"decision":"deny","reason":"HINT"}`, Pass: "{}"},
+		SampleTool: "mcp_server_tool",
 		Gaps: []string{
 			"Under 'gemini --acp' no tool hook runs.",
 			"A hook that is killed or times out lets the call, or its result, through.",
@@ -80,4 +76,16 @@ func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agen
 		obstacles = append(obstacles, agent.Obstacle{Cause: "the agent reads a project's settings only in the folder that it starts in", Fix: "start it at the top of the repository"})
 	}
 	return obstacles
+}
+
+// Probe implements agent.Hookable.
+func (Agent) Probe(workspace string, d *call.Definition, tool string) map[string]any {
+	server := map[string]any{"server_name": d.Name, "tool_name": tool, "url": d.URL}
+	if d.URL == "" {
+		server = map[string]any{"server_name": d.Name, "tool_name": tool, "command": d.Command, "args": d.Args}
+	}
+	return map[string]any{
+		"hook_event_name": "BeforeTool", "session_id": "probe", "cwd": workspace,
+		"tool_name": "mcp_" + d.Name + "_" + tool, "tool_input": struct{}{}, "mcp_context": server,
+	}
 }
