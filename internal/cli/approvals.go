@@ -147,6 +147,8 @@ func (a *app) settle(cmd *cobra.Command, d record.Settlement, agree func(*call.H
 		if err = agree(&h); err == nil {
 			h, err = folder.Settle(d.ID, d.Status, a.owner().User, d.Cover)
 		}
+	case err == nil && a.view.Getenv(tokenVariable) == "":
+		err = errors.New("nobody approves their own review: an approver decides it, in the dashboard or with their token in " + tokenVariable)
 	case err == nil || errors.Is(err, hold.ErrUnknown):
 		err = a.withRecord(func(ctx context.Context, r *openRecord, _ []string) error {
 			held, err := r.Approval(ctx, d.ID)

@@ -30,9 +30,6 @@ func (s Session) Approval(ctx context.Context, id string) (record.Approval, erro
 
 // Settle approves or rejects a pending hold, or withdraws an approval.
 func (s Session) Settle(ctx context.Context, d record.Settlement) (record.Approval, error) {
-	if s.Caller.Role == Device {
-		return record.Approval{}, refuse(ErrForbidden, "nobody approves their own review: an approver decides it, in the dashboard or with an approver's token")
-	}
 	if err := s.need(Approver, Admin); err != nil {
 		return record.Approval{}, err
 	}

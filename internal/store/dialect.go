@@ -125,24 +125,29 @@ func typedColumn[T any](rows [][]any, i int) []T {
 	return values
 }
 
+var errDisk = errors.New("cannot write")
+
 // explain adds the next step to an error that comes from the SQLite file's disk.
 func (s *Store) explain(err error) error {
-	if err == nil || s.postgres() {
+	if err == nil || s.postgres() || errors.Is(err, errDisk) {
 		return err
 	}
-	code := 0
+	extended := 0
 	if failure, ok := errors.AsType[*sqlite.Error](err); ok {
-		code = failure.Code() & 0xff // the rest is the extended code
+		extended = failure.Code()
 	}
-	switch {
-	case code == sqlite3.SQLITE_FULL, errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("the disk that holds %s is full: free some space (%w)", s.file, err)
+	advice := ""
+	switch code := extended & 0xff; {
+	case code == sqlite3.SQLITE_FULL, extended == sqlite3.SQLITE_IOERR_SHMSIZE, errors.Is(err, syscall.ENOSPC):
+		advice = "its disk is full, so free some space"
 	case code == sqlite3.SQLITE_READONLY, errors.Is(err, syscall.EROFS), errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("%s is read-only: make it and its folder writable (%w)", s.file, err)
+		advice = "it is read-only, so make it and its folder writable"
 	case code == sqlite3.SQLITE_IOERR, code == sqlite3.SQLITE_CANTOPEN:
-		return fmt.Errorf("%s cannot be written: see whether its disk is full or read-only (%w)", s.file, err)
+		advice = "see whether its disk is full or read-only"
 	case code == sqlite3.SQLITE_CORRUPT, code == sqlite3.SQLITE_NOTADB:
 		return fmt.Errorf("%s is damaged: restore a backup, or move it away to start a new record (%w)", s.file, err)
+	default:
+		return err
 	}
-	return err
+	return fmt.Errorf("%w %s: %s (%w)", errDisk, s.file, advice, err)
 }

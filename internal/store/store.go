@@ -16,7 +16,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -47,6 +46,8 @@ type Store struct {
 	// file is the SQLite file. It is empty on PostgreSQL.
 	file string
 	key  ed25519.PrivateKey
+	// unwritable says why the file could be opened only for reading.
+	unwritable error
 
 	queue queue
 }
@@ -63,8 +64,14 @@ func Open(ctx context.Context, source string) (*Store, error) {
 	} else if scheme, _, ok := strings.Cut(source, "://"); ok {
 		return nil, fmt.Errorf("%s:// is not a database that toolgate knows: give a file or a postgres:// URL", scheme)
 	}
-	if err := open(ctx, source); err != nil {
-		return nil, errors.Join(fmt.Errorf("open the record: %w", s.explain(err)), s.Close())
+	err := s.explain(open(ctx, source))
+	if errors.Is(err, errDisk) {
+		if s.unwritable = err; s.Close() == nil && s.openReadOnly(ctx) == nil {
+			return s, nil
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the record: %w", err), s.Close())
 	}
 	return s, nil
 }
@@ -75,16 +82,12 @@ func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
 	}
 	// The lock has a file of its own, since closing the database's would drop SQLite's locks on it.
 	held, err := filelock.Open(s.file+".lock", os.O_CREATE|os.O_RDWR, filelock.Exclusive, lockWait)
-	_, statErr := os.Stat(s.file)
-	if statErr == nil && (errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission)) {
-		return s.openReadOnly(ctx)
-	}
 	if err != nil {
 		return err
 	}
 	defer held.Close()
 	// SQLite would make the file readable by all. Its side files take this one's mode.
-	if errors.Is(statErr, fs.ErrNotExist) {
+	if _, err := os.Stat(s.file); errors.Is(err, fs.ErrNotExist) {
 		if err := os.WriteFile(s.file, nil, 0o600); err != nil {
 			return err
 		}
@@ -100,16 +103,15 @@ func (s *Store) openSQLite(ctx context.Context, path string) (err error) {
 	return s.prepare(ctx, goose.DialectSQLite3, "*.postgres.sql")
 }
 
-// openReadOnly lets a record on a read-only disk be read and verified.
+// openReadOnly lets a record on a full or read-only disk be read and verified.
 func (s *Store) openReadOnly(ctx context.Context) (err error) {
 	options := url.Values{"mode": {"ro"}}
-	if _, err := os.Stat(s.file + "-wal"); errors.Is(err, fs.ErrNotExist) {
-		options.Set("immutable", "1") // otherwise SQLite needs to create that file
+	if log, err := os.Stat(s.file + "-wal"); err != nil || log.Size() == 0 {
+		options.Set("immutable", "1") // otherwise SQLite needs to write its side files
 	}
 	if s.db, err = s.connect(options); err != nil {
 		return err
 	}
-	s.writer = s.db
 	return s.startTrail(ctx)
 }
 

@@ -25,6 +25,9 @@ type tx struct {
 
 // write runs change in a transaction, and returns once that is durable.
 func (s *Store) write(ctx context.Context, change func(*tx) error) error {
+	if s.unwritable != nil {
+		return s.unwritable
+	}
 	begun, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return s.explain(err)
