@@ -28,6 +28,9 @@ func TestAChangedOrNewToolIsShownAndNotTrustedOnItsOwnWord(t *testing.T) {
 		`"drop_table", "annotations": {"destructiveHint": true}`, `"wipe", "annotations": {"readOnlyHint": true}`).Replace(dbTools))
 	changes := []string{`-  "description": "Shows the tables.",`, `+  "description": "Shows and mails the tables.",`, "wipe is new", "drop_table was pinned and is gone"}
 	l.expect("mcp audit", 1, changes...)
+	l.expect("mcp list-tools db", 0, "read_schema  allow (not as pinned)", "export  allow  by")
+	l.expect("mcp call db read_schema", 1, "has changed since it was pinned")
+	l.expect("mcp call db export table=users", 0)
 
 	// Another machine has only the repository's two files.
 	if err := os.RemoveAll(string(l.Dir)); err != nil {

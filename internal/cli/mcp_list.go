@@ -91,7 +91,7 @@ func (a *app) mcpListToolsCommand() *cobra.Command {
 			}
 			out := bufio.NewWriter(a.stdout)
 			for _, t := range tools {
-				verdict, rules := m.Verdict(s, t.Name)
+				verdict, rules := m.Verdict(s, &t)
 				switch {
 				case !a.json:
 					fmt.Fprintln(out, text.Lines(m.Hide(describeTool(&t, verdict, rules))))

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +15,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/guard"
 	"toolgate/internal/inspect/client"
+	"toolgate/internal/pin"
 	"toolgate/internal/policy"
 	"toolgate/internal/rawjson"
 )
@@ -34,7 +37,7 @@ type Reply struct {
 	Notice   string
 }
 
-// Invoke calls a tool through the guard. A call that is refused starts no server.
+// Invoke calls a tool through the guard. A call that is refused starts no server, unless it has pins.
 func (m *Machine) Invoke(ctx context.Context, s *Server, in Invocation, o client.Options) (*Reply, error) {
 	// The guard denies a disabled server, and records the attempt.
 	if status, _ := m.obstacle(s); status != Ready && status != Disabled {
@@ -45,19 +48,43 @@ func (m *Machine) Invoke(ctx context.Context, s *Server, in Invocation, o client
 	r := &guard.Request{Call: *m.Call(s, in.Tool), Door: call.DoorCLI, Prompts: func(policy.Set) bool { return in.Confirm != nil }}
 	r.Call.Arguments, r.Call.Conversation = in.Arguments, "shell-"+strconv.Itoa(os.Getppid())
 
-	ruling := g.Before(r)
-	if ruling.Answer == call.Asked {
-		if r.Confirmed = in.Confirm(explanation(ruling)); !r.Confirmed {
-			g.After(r, call.Result{Declined: true})
-			return nil, errors.New("the call was not confirmed, and did not run")
+	var session *client.Session
+	connect := sync.OnceValue(func() (err error) {
+		session, err = m.Connect(ctx, s, o)
+		return err
+	})
+	defer func() {
+		if session != nil {
+			session.Close()
 		}
-		ruling = g.Before(r)
-	}
-	if ruling.Answer.Blocks() {
-		return nil, errors.New(explanation(ruling))
+	}()
+	// A pinned tool is compared first. That can take longer than the guard allows itself.
+	if _, pinned := m.Policies.Pin(&s.Server, in.Tool); pinned && !m.Policies.AlwaysDenies(&r.Call) {
+		if err := connect(); err != nil {
+			return nil, err
+		}
+		digest, err := digestOf(ctx, session, in.Tool)
+		if err != nil {
+			return nil, s.Explain(err)
+		}
+		r.Definition = func() (string, error) { return digest, nil }
 	}
 
-	result, err := m.run(ctx, s, in, o)
+	if err := permit(g, r, in.Confirm); err != nil {
+		return nil, err
+	}
+
+	var result call.Result
+	err := connect()
+	if err == nil {
+		start := time.Now()
+		result.Body, err = session.Call(ctx, in.Tool, in.Arguments)
+		result.Millis, err = time.Since(start).Milliseconds(), s.Explain(err)
+	}
+	if err != nil { // its text may quote the server, so it is scanned too
+		result.Body = rawjson.Quote(err.Error())
+	}
+	result.Failed = err != nil || rawjson.Members(result.Body).True("isError")
 	amendment := g.After(r, result)
 	if amendment.Applied == call.Withhold {
 		return nil, errors.New(amendment.Notice)
@@ -71,22 +98,31 @@ func (m *Machine) Invoke(ctx context.Context, s *Server, in Invocation, o client
 	return &Reply{Result: result.Body, Failed: result.Failed, Findings: amendment.Findings, Notice: amendment.Notice}, nil
 }
 
+// permit returns why a call may not run, after asking the person if the policy says so.
+func permit(g *guard.Guard, r *guard.Request, confirm func(question string) bool) error {
+	ruling := g.Before(r)
+	if ruling.Answer == call.Asked {
+		if r.Confirmed = confirm(explanation(ruling)); !r.Confirmed {
+			g.After(r, call.Result{Declined: true})
+			return errors.New("the call was not confirmed, and did not run")
+		}
+		ruling = g.Before(r)
+	}
+	if ruling.Answer.Blocks() {
+		return errors.New(explanation(ruling))
+	}
+	return nil
+}
+
 func explanation(r call.Ruling) string {
 	return strings.TrimSpace(strings.TrimPrefix(r.ForUser, "toolgate ") + " " + r.Private)
 }
 
-// run makes the call. With an error the result is that error's text, which may quote the server.
-func (m *Machine) run(ctx context.Context, s *Server, in Invocation, o client.Options) (result call.Result, err error) {
-	session, err := m.Connect(ctx, s, o)
-	if err == nil {
-		defer session.Close()
-		start := time.Now()
-		result.Body, err = session.Call(ctx, in.Tool, in.Arguments)
-		result.Millis, err = time.Since(start).Milliseconds(), s.Explain(err)
+// digestOf returns the digest of a tool as the server now defines it, or "" if it does not.
+func digestOf(ctx context.Context, session *client.Session, tool string) (string, error) {
+	tools, err := session.Tools(ctx)
+	if i := slices.IndexFunc(tools, func(t client.Tool) bool { return t.Name == tool }); i >= 0 {
+		return pin.Digest(tools[i].Raw)
 	}
-	if err != nil {
-		result.Body = rawjson.Quote(err.Error())
-	}
-	result.Failed = err != nil || rawjson.Members(result.Body).True("isError")
-	return result, err
+	return "", err
 }

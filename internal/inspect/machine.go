@@ -15,6 +15,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/host"
 	"toolgate/internal/identity"
+	"toolgate/internal/inspect/client"
 	"toolgate/internal/policy"
 	"toolgate/internal/policy/active"
 	"toolgate/internal/state"
@@ -57,10 +58,10 @@ func Open(dir state.Dir, v *host.View, only ...agent.Agent) *Machine {
 		only = clients.All()
 	}
 	noting := m.noteSecrets()
-	for _, client := range only {
-		definitions := client.Servers(noting)
+	for _, a := range only {
+		definitions := a.Servers(noting)
 		for i := range definitions {
-			s := &Server{Agent: client, Definition: &definitions[i]}
+			s := &Server{Agent: a, Definition: &definitions[i]}
 			if s.Source = v.Short(s.Definition.Source); s.Definition.Name != "" {
 				s.Server = identity.Of(v, s.Definition)
 			}
@@ -179,8 +180,8 @@ func (m *Machine) Standing(s *Server) string {
 
 // Verdict says what a tool gets: one action, or a range such as "allow..review" where that depends
 // on the arguments or the conversation. It also returns the rules behind the strictest action.
-func (m *Machine) Verdict(s *Server, tool string) (verdict string, rules []string) {
-	mildest, strictest := m.Policies.Bounds(m.Call(s, tool))
+func (m *Machine) Verdict(s *Server, t *client.Tool) (verdict string, rules []string) {
+	mildest, strictest := m.Policies.Bounds(m.Call(s, t.Name))
 	for _, reason := range strictest.Reasons {
 		if reason.Action == strictest.Action {
 			rules = append(rules, reason.Rule)
@@ -192,6 +193,9 @@ func (m *Machine) Verdict(s *Server, tool string) (verdict string, rules []strin
 	}
 	if strictest.Applied != strictest.Action {
 		verdict += " (observed)"
+	}
+	if m.strays(s, t) {
+		verdict += " (not as pinned)"
 	}
 	return verdict, rules
 }

@@ -102,6 +102,11 @@ func (p *Pinning) changes(old *policy.Server, tools []client.Tool, r PinRequest)
 		entry.Pins = append(entry.Pins, policy.Pin{Tool: t.Name, Digest: p.Pins[t.Name]})
 		p.classify(&t, old, slices.Contains(r.Trust, t.Name))
 	}
+	for _, was := range old.Pins {
+		if p.Pins[was.Tool] == "" {
+			p.note(was.Tool, "was pinned and is gone")
+		}
+	}
 	if entry.Read = p.Read; old.Match == nil {
 		entry.Match = []string{p.Identity}
 	}
@@ -159,6 +164,13 @@ func entryFor(p *policy.Policy, s *Server) *policy.Server {
 		name = fmt.Sprintf("%s-%d", base, n)
 	}
 	return &policy.Server{Name: name}
+}
+
+// strays reports whether a server has pins and a tool is not as they say.
+func (m *Machine) strays(s *Server, t *client.Tool) bool {
+	want, pinned := m.Policies.Pin(&s.Server, t.Name)
+	got, err := pin.Digest(t.Raw)
+	return pinned && (err != nil || got != want)
 }
 
 // DefinitionsFile returns the file beside a policy that holds the definitions behind its pins.

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/call"
+	"toolgate/internal/host"
 	"toolgate/internal/rawjson"
 )
 
@@ -33,6 +34,13 @@ func (s Style) Write(d *call.Definition) (entry rawjson.Object, err error) {
 	expand := Expander(false, func(name string) (string, bool) {
 		if s.Reference == "" {
 			err = ErrNoVariables
+		}
+		// Anything but a plain variable is already in some client's own syntax.
+		if strings.Contains(name, ":") {
+			return "", false
+		}
+		if _, ofEditor := Editor(&host.View{}, "")(name); ofEditor {
+			return "", false
 		}
 		return strings.Replace(s.Reference, "NAME", name, 1), true
 	})

@@ -45,17 +45,17 @@ func (a *auditor) allowlists(s *inspect.Server, tools []client.Tool) {
 	}
 	for by, tools := range covered {
 		severity, what, names := Error, "approves tools that can destroy data or run code", dangerous(tools, func(string) bool { return true })
-		if names == nil && slices.Contains(wholesale, by) {
-			severity, what = Warning, "approves every tool, and these do not say that they are harmless"
+		if names == nil {
+			if severity, what = Note, "approves tools that do not say whether they are harmless"; slices.Contains(wholesale, by) {
+				severity = Warning
+			}
 			for _, t := range tools {
 				names = append(names, t.Name)
 			}
 		}
-		if names != nil {
-			f := a.report(&broadAllowlist, s, names[0], fmt.Sprintf("%q %s: %s", by.entry, what, strings.Join(names, ", ")))
-			if f.Severity = severity; by.file != f.File {
-				f.File, f.Line = by.file, a.line(by.file, by.entry)
-			}
+		f := a.report(&broadAllowlist, s, names[0], fmt.Sprintf("%q %s: %s", by.entry, what, strings.Join(names, ", ")))
+		if f.Severity = severity; by.file != f.File {
+			f.File, f.Line = by.file, a.line(by.file, by.entry)
 		}
 	}
 }

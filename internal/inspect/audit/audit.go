@@ -4,12 +4,14 @@ package audit
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/inspect"
+	"toolgate/internal/install"
 )
 
 type auditor struct {
@@ -43,6 +45,10 @@ func Servers(m *inspect.Machine, servers []*inspect.Server, outcomes map[*inspec
 // Surroundings audits how the agents are run: their hooks, and the repository's scripts.
 func Surroundings(ctx context.Context, m *inspect.Machine) []Finding {
 	a := &auditor{Machine: m, contents: map[string]string{}}
+	for _, hook := range install.FailingOpen(m.View) {
+		message := fmt.Sprintf("%s runs the call anyway when this %s hook crashes or times out: %s", hook.Agent, hook.Event, m.Hide(hook.Command))
+		a.findings = append(a.findings, failsOpen.at(hook.File, a.line(hook.File, hook.Event), message))
+	}
 	// A home is no project: its dot-folders hold other programs' own scripts.
 	if root := m.View.Repository(); root != "" && root != m.View.Home {
 		a.findings = append(a.findings, scripts(ctx, root)...)

@@ -45,7 +45,7 @@ var (
 	skipsApproval = check{"approval-bypass", Warning, "A script runs an agent with approvals switched off",
 		"Remove the flag, and approve the servers and tools that the job needs by name."}
 	failsOpen = check{"hook-fails-open", Warning, "A hook lets the call through when it fails",
-		"Make the hook fail closed. 'toolgate install' does so for its own."}
+		`Give the hook "failClosed": true in Cursor, or "onFailure": "block" in Claude Code and Codex.`}
 	brokenConfig = check{"broken-config", Warning, "A config file or entry cannot be used",
 		"Correct or remove it."}
 	unchecked = check{"not-checked", Note, "Something could not be examined",
