@@ -66,3 +66,17 @@ func TestLoginUsesCursorsFixedClientAndCallback(t *testing.T) {
 		t.Errorf("asked %v", asked)
 	}
 }
+
+func TestAServerBehindTheProxyIsReachedDirectly(t *testing.T) {
+	l := newLaptop(t)
+	db := l.server()
+	l.define(".cursor/mcp.json", map[string]entry{
+		"wiki": {"command": "toolgate", "args": []string{"proxy", "--name", "wiki", "--url", mcptest.NewProtected(t, 3600).URL}},
+		"db":   {"command": "toolgate", "args": append([]string{"proxy", "--", db["command"].(string)}, db["args"].([]string)...)},
+	})
+	l.apply(dbPolicy)
+	l.login("login", "wiki")
+	l.expect("mcp list-tools wiki", 0, "greet")
+	l.expect("mcp list-tools db", 0, "drop_table  deny")
+	l.expect("mcp call db export table=users --yes", 0, "users")
+}

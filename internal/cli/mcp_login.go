@@ -37,7 +37,7 @@ func (a *app) mcpLoginCommand() *cobra.Command {
 			}
 			status, line := "not-needed", text.Line(s.Name)+" answers without a sign-in. If only some tools need one, use 'toolgate mcp call --login'."
 			if login.Done() {
-				place := signin.OpenStore(a.dir, a.view).Place(s.Definition.URL)
+				place := signin.OpenStore(a.dir, a.view).Place(s.Direct.URL)
 				status, line = "signed-in", fmt.Sprintf("Signed in to %s. The tokens are in %s.", text.Line(s.Name), a.view.Short(place))
 			}
 			named, _ := m.Named(s.Name) // it has just been found

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"toolgate/internal/mask"
+
+	"toolgate/internal/call"
 )
 
 // URL returns the identity of a server at raw, and false if raw is not plainly an HTTP address.
@@ -92,25 +94,47 @@ func (l *launch) mcpRemote(args []string) bool {
 
 // proxyCommand sees through toolgate's own proxy, all of whose flags take a value.
 func (l *launch) proxyCommand(args []string) bool {
-	always := func(string) bool { return true }
-	if _, args = parseOptions(args, always); len(args) == 0 || args[0] != "proxy" {
-		return false
-	}
-	options, command := parseOptions(args[1:], always)
-	address := ""
-	for _, o := range options {
-		switch name, _, _ := strings.Cut(o.value, ":"); o.name {
-		case "--url":
-			address = o.value
-		case "--header":
-			l.header(name)
-		}
+	d, ok := proxied(args)
+	for name := range d.Headers {
+		l.header(name)
 	}
 	switch {
-	case len(command) > 0:
-		l.run(command)
-	case address != "":
-		l.remote(address)
+	case d.Command != "":
+		l.run(append([]string{d.Command}, d.Args...))
+	case d.URL != "":
+		l.remote(d.URL)
 	}
-	return len(command) > 0 || address != ""
+	return ok
+}
+
+// Proxied returns the transport, and the command or URL and headers, of the server that a
+// definition runs behind `toolgate proxy`, and false if it does no such thing.
+func Proxied(d *call.Definition) (call.Definition, bool) {
+	if programName(d.Command) != "toolgate" {
+		return call.Definition{}, false
+	}
+	return proxied(d.Args)
+}
+
+func proxied(args []string) (d call.Definition, ok bool) {
+	always := func(string) bool { return true }
+	if _, args = parseOptions(args, always); len(args) == 0 || args[0] != "proxy" {
+		return d, false
+	}
+	options, command := parseOptions(args[1:], always)
+	if len(command) > 0 {
+		return call.Definition{Transport: call.Stdio, Command: command[0], Args: command[1:]}, true
+	}
+	d.Transport, d.Headers = call.HTTP, map[string]string{}
+	for _, o := range options {
+		switch name, value, _ := strings.Cut(o.value, ":"); {
+		case o.name == "--url":
+			d.URL = o.value
+		case o.name == "--header":
+			d.Headers[name] = strings.TrimSpace(value)
+		case o.name == "--transport" && o.value == "sse":
+			d.Transport = call.SSE
+		}
+	}
+	return d, d.URL != ""
 }

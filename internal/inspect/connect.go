@@ -26,7 +26,7 @@ func (m *Machine) Connect(ctx context.Context, s *Server, o client.Options) (*cl
 		return nil, err
 	}
 	o.Tokens, o.Secrets = signin.OpenStore(m.Dir, m.View), m.secrets
-	session, err := client.Connect(ctx, s.Definition, o)
+	session, err := client.Connect(ctx, s.Direct, o)
 	return session, s.Explain(err)
 }
 
@@ -68,7 +68,7 @@ func (s *Server) Explain(err error) error {
 
 // HasAuthorization reports whether the definition has a header that takes the place of a sign-in.
 func (s *Server) HasAuthorization() bool {
-	for name := range s.Definition.Headers {
+	for name := range s.Direct.Headers {
 		if strings.EqualFold(name, "Authorization") {
 			return true
 		}
@@ -125,7 +125,7 @@ func (m *Machine) Survey(ctx context.Context, servers []*Server, o client.Option
 			continue
 		}
 		alike := func(group []*Server) bool {
-			return group[0].Name == s.Name && sameLaunch(group[0].Definition, s.Definition)
+			return group[0].Name == s.Name && sameLaunch(group[0].Direct, s.Direct)
 		}
 		if i := slices.IndexFunc(groups, alike); i >= 0 {
 			groups[i] = append(groups[i], s)
@@ -165,7 +165,7 @@ func (m *Machine) SignIn(ctx context.Context, s *Server, o client.Options) error
 	switch err := m.refusal(s); {
 	case err != nil:
 		return err
-	case s.Definition.URL == "":
+	case s.Direct.URL == "":
 		return fmt.Errorf("%s is a program on this machine, and only a server with a URL has a sign-in", s.Name)
 	case s.HasAuthorization():
 		return fmt.Errorf("%s has an Authorization header in %s: remove it to sign in instead", s.Name, s.Source)
@@ -183,7 +183,7 @@ func (m *Machine) SignOut(name string) (had bool, err error) {
 		return false, err
 	}
 	for _, s := range named {
-		urls = append(urls, s.Definition.URL)
+		urls = append(urls, s.Direct.URL)
 	}
 	for _, url := range urls {
 		forgotten, err := signin.OpenStore(m.Dir, m.View).Forget(url)

@@ -3,6 +3,7 @@
 package inspect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,6 +19,7 @@ import (
 	"toolgate/internal/inspect/client"
 	"toolgate/internal/policy"
 	"toolgate/internal/policy/active"
+	"toolgate/internal/proxy/wrap"
 	"toolgate/internal/state"
 	"toolgate/internal/text"
 )
@@ -44,7 +46,10 @@ type Server struct {
 	Agent agent.Agent
 	// Definition holds secrets.
 	Definition *call.Definition
-	Status     Status
+	// Direct is Definition without any `toolgate proxy` in front, which would hide tools from an
+	// inspection and decide a call a second time.
+	Direct *call.Definition
+	Status Status
 	// Detail says why the status is not Ready, or what to watch out for. It holds no secrets.
 	Detail string
 }
@@ -61,7 +66,7 @@ func Open(dir state.Dir, v *host.View, only ...agent.Agent) *Machine {
 	for _, a := range only {
 		definitions := a.Servers(noting)
 		for i := range definitions {
-			s := &Server{Agent: a, Definition: &definitions[i]}
+			s := &Server{Agent: a, Definition: &definitions[i], Direct: direct(noting, &definitions[i])}
 			if s.Source = v.Short(s.Definition.Source); s.Definition.Name != "" {
 				s.Server = identity.Of(v, s.Definition)
 			}
@@ -70,6 +75,20 @@ func Open(dir state.Dir, v *host.View, only ...agent.Agent) *Machine {
 		}
 	}
 	return m
+}
+
+func direct(v *host.View, d *call.Definition) *call.Definition {
+	inner, ok := identity.Proxied(d)
+	if !ok {
+		return d
+	}
+	for name, value := range inner.Headers {
+		if prefix, variable, ok := wrap.Variable(value); ok {
+			inner.Headers[name] = prefix + cmp.Or(d.Env[variable], v.Getenv(variable))
+		}
+	}
+	inner.Env, inner.Dir, inner.Project = d.Env, d.Dir, d.Project
+	return &inner
 }
 
 // ErrAmbiguous marks a name that stands for different servers in different clients.
@@ -107,7 +126,7 @@ func (m *Machine) Find(name string) (*Server, error) {
 		return nil, err
 	}
 	winners := winners(all)
-	if slices.ContainsFunc(winners, func(s *Server) bool { return !sameLaunch(s.Definition, winners[0].Definition) }) {
+	if slices.ContainsFunc(winners, func(s *Server) bool { return !sameLaunch(s.Direct, winners[0].Direct) }) {
 		return nil, m.ambiguous(winners)
 	}
 	return winners[max(0, slices.IndexFunc(winners, func(s *Server) bool { return s.Status == Ready }))], nil

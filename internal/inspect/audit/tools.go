@@ -35,7 +35,7 @@ func (a *auditor) answers(s *inspect.Server, o inspect.Outcome) {
 		}
 		return
 	}
-	if u, _ := address(s); s.Definition.URL != "" && !s.HasAuthorization() && signin.OpenStore(a.Dir, a.View).Place(s.Definition.URL) == "" {
+	if u, _ := address(s); s.Direct.URL != "" && !s.HasAuthorization() && signin.OpenStore(a.Dir, a.View).Place(s.Direct.URL) == "" {
 		f := a.report(&noOAuth, s, "", "it answers without a sign-in")
 		if u != nil && signin.Loopback(u) {
 			f.Severity = Note
