@@ -25,6 +25,9 @@ const (
 	scanDeadline = Deadline - time.Second
 )
 
+// input is outside the heap, where the pages that a payload does not reach cost nothing.
+var input [4 << 20]byte
+
 // run is one process of the hook.
 type run struct {
 	door
@@ -37,6 +40,7 @@ type run struct {
 // Main reads one payload and prints one answer. Whatever happens, it ends the process with status 0:
 // agents disagree on what any other status means.
 func Main() {
+	growStack(0)
 	r := &run{stdout: os.Stdout}
 	faults := r.configure(os.Args[1:])
 	r.deadline = time.Now().Add(scanDeadline)
@@ -46,7 +50,7 @@ func Main() {
 	})
 	defer func() { r.fail(fmt.Errorf("toolgate-hook failed: %v", recover())) }()
 
-	m := r.understand(readPayload(os.Stdin))
+	m := r.understand(readPayload(os.Stdin, input[:0]))
 	m.fault = errors.Join(m.fault, faults)
 	r.read.Store(m)
 	answer, ruling := r.handle(m)
@@ -58,6 +62,19 @@ func Main() {
 		guard.StartSync(r.dir, r.view)
 	}
 	r.answer(answer)
+}
+
+// growStack makes the stack as large as it will need to be, while it has few frames. Growing it later
+// would read the tables of every function on it from the program's file, a page fault each.
+//
+//go:noinline
+func growStack(i int) byte {
+	if i == 0 {
+		return 0 // the frame has been made room for, and need not be touched
+	}
+	var frame [24 << 10]byte
+	frame[i] = 1
+	return frame[len(frame)-i]
 }
 
 func (r *run) answer(answer rawjson.Object) {

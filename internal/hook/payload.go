@@ -21,9 +21,8 @@ const MaxPayload = 64 << 20
 
 // readPayload returns the object on in, or as much of it as could be read. It does not wait for the
 // end of the input if the object is seen to be whole.
-func readPayload(in io.Reader) (rawjson.Object, error) {
-	// Memory that is never written to costs nothing, and growing a buffer would copy it.
-	data := make([]byte, 0, 1<<20)
+// It reads into data, for as long as that has room.
+func readPayload(in io.Reader, data []byte) (rawjson.Object, error) {
 	for tried := 0; ; {
 		if len(data) == cap(data) {
 			data = slices.Grow(data, min(3*len(data), MaxPayload+1-len(data)))
@@ -32,7 +31,7 @@ func readPayload(in io.Reader) (rawjson.Object, error) {
 		data = data[:len(data)+n]
 		switch {
 		case len(data) > MaxPayload:
-			payload, _ := parse(data[:1<<20]) // the start tells whose it is
+			payload, _ := parse(data[:64<<10]) // the start tells whose it is
 			return payload, fmt.Errorf("the payload is larger than %d MiB", MaxPayload>>20)
 		case errors.Is(err, io.EOF):
 			return parse(data)
