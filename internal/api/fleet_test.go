@@ -112,9 +112,9 @@ func onlyAHookThatStopsIsAnAlert(t *testing.T, database storetest.Database) {
 	}{
 		{"never hooked", []fleet.Hook{{Agent: "claude"}}, 0},
 		{"hooked", []fleet.Hook{{Agent: "claude", Levels: user}, {Agent: "codex", Levels: user}, {Agent: "gemini", Levels: user}}, 0},
-		{"an agent is gone", []fleet.Hook{{Agent: "claude", Levels: user}, {Agent: "codex", Levels: user}}, 0},
-		{"removed", []fleet.Hook{{Agent: "claude"}, {Agent: "codex", Levels: user}}, 1},
-		{"broken", []fleet.Hook{{Agent: "claude"}, {Agent: "codex", Levels: user, Problems: []string{"not trusted"}}}, 2},
+		{"gone with its settings", []fleet.Hook{{Agent: "claude", Levels: user}, {Agent: "codex", Levels: user}}, 1},
+		{"removed", []fleet.Hook{{Agent: "claude"}, {Agent: "codex", Levels: user}}, 2},
+		{"broken", []fleet.Hook{{Agent: "claude"}, {Agent: "codex", Levels: user, Problems: []string{"not trusted"}}}, 3},
 	} {
 		unused := []record.Configured{{Agent: "claude", Server: call.Server{Name: "db", Identity: "npm:db"}}}
 		check(t, l.Report(ctx, fleet.Report{Hooks: step.hooks, Servers: unused}))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -85,7 +86,7 @@ func (a *app) installCommand() *cobra.Command {
 	cmd := flags.addTo(&cobra.Command{
 		Use: "install", Short: "Register the hook with the agents on this machine", Args: cobra.NoArgs,
 		Example: "  toolgate install\n  toolgate install --project --agent claude --agent cursor\n  sudo toolgate install --managed",
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := flags.request(a)
 			if err != nil {
 				return err
@@ -103,6 +104,7 @@ func (a *app) installCommand() *cobra.Command {
 					return err
 				}
 			}
+			a.tellGateway(cmd.Context(), &flags)
 			if err := a.printInstalled(results, r.DryRun, "installed", "already installed"); err != nil || a.json || r.DryRun {
 				return err
 			}
@@ -119,18 +121,29 @@ func (a *app) uninstallCommand() *cobra.Command {
 	var flags levelFlags
 	return flags.addTo(&cobra.Command{
 		Use: "uninstall", Short: "Take the hook out of the agents; records and policy stay", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := flags.request(a)
 			if err != nil {
 				return err
 			}
 			results := install.Uninstall(r)
+			a.tellGateway(cmd.Context(), &flags)
 			if len(results) == 0 {
 				fmt.Fprintf(a.stderr, "No hook is installed at the %s level. 'toolgate doctor' shows the others.\n", r.Level)
 			}
 			return a.printInstalled(results, r.DryRun, "uninstalled", "")
 		},
 	})
+}
+
+// tellGateway reports a change to an enrolled machine's hooks. Once they are gone, no call would.
+func (a *app) tellGateway(ctx context.Context, f *levelFlags) {
+	if f.dryRun || f.project || f.root != "" || !a.enrolled() {
+		return
+	}
+	if _, err := device.Sync(ctx, a.dir, a.view); err != nil {
+		a.warn("the gateway has not been told: %v", err)
+	}
 }
 
 func (a *app) printInstalled(results []install.Result, dryRun bool, done, same string) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolgate/internal/device"
+	"toolgate/internal/install"
 	"toolgate/internal/policy/active"
 )
 
@@ -93,7 +94,7 @@ func (a *app) enroll(ctx context.Context, f *enrollFlags) error {
 		Managed bool   `json:"managed"`
 	}{Gateway: f.Route.URL, Device: link.Enrolment.Device, User: a.owner().User, Policy: link.PolicyVersion()}
 	who := "this account"
-	if f.managed || device.Administrator() && device.Managed(a.view) {
+	if f.managed || device.Administrator() && (device.Managed(a.view) || install.Managed(a.dir, a.view)) {
 		if enrolled.Managed, err = device.Share(a.dir, a.view); err != nil {
 			return err
 		}

@@ -75,6 +75,11 @@ func (d dialog) ask(ctx context.Context, h *call.Hold) (call.HoldStatus, error) 
 // question keeps each untrusted part on one line of its own, so that none can pose as another.
 func question(h *call.Hold) string {
 	line := func(s string, limit int) string { return text.Cut(text.Line(s), limit) }
+	const room = 800
+	arguments := line(string(h.Arguments), room)
+	if len(arguments) > room {
+		arguments += "\n(These are cut short. 'toolgate approve " + h.ID + "' shows more before it asks.)"
+	}
 	return fmt.Sprintf("Let this MCP call run once?\n\nAgent: %s\nServer: %s (%s)\nTool: %s\nArguments: %s\n\n%s\n\nIf you approve, ask the agent to try again.",
-		line(h.Agent, 40), line(h.Server, 80), line(h.Identity, 200), line(h.Tool, 130), line(string(h.Arguments), 800), line(h.Why, 500))
+		line(h.Agent, 40), line(h.Server, 80), line(h.Identity, 200), line(h.Tool, 130), arguments, line(h.Why, 500))
 }

@@ -77,6 +77,13 @@ func Governed(dir state.Dir, view *host.View) bool {
 	return view.Exists(dir.Path(enrolmentFile)) || Managed(view)
 }
 
+func checkHome(dir state.Dir, view *host.View) error {
+	if dir == state.Default(view.Home) && borrowed(view.Home) {
+		return fmt.Errorf("%s is not root's home: use 'sudo -H' to act for the machine, or no sudo to act for your account", view.Home)
+	}
+	return nil
+}
+
 // lockEnrolment keeps two processes from enrolling, or applying bundles, at once.
 func lockEnrolment(dir state.Dir) (*os.File, error) {
 	return filelock.Open(dir.Path("enrolment.lock"), os.O_CREATE|os.O_RDWR, filelock.Exclusive, time.Minute)
@@ -102,6 +109,9 @@ func newLink(dir state.Dir, e *Enrolment) (*Link, error) {
 func Connect(ctx context.Context, dir state.Dir, view *host.View) (*Link, error) {
 	if !Governed(dir, view) {
 		return nil, nil
+	}
+	if err := checkHome(dir, view); err != nil {
+		return nil, err
 	}
 	system, err := Enrolled(state.System(view))
 	if err != nil {
@@ -155,8 +165,8 @@ func Enroll(ctx context.Context, dir state.Dir, view *host.View, r Request) (*Li
 	if system, _ := Enrolled(state.System(view)); system != nil && system.Route.URL != r.Route.URL && !Administrator() {
 		return nil, fmt.Errorf("this machine is managed by the gateway at %s: only an administrator can change that", system.Route.URL)
 	}
-	if dir == state.Default(view.Home) && borrowed(view.Home) {
-		return nil, fmt.Errorf("%s is not root's home: use 'sudo -H' to enrol the machine, or no sudo to enrol your account", view.Home)
+	if err := checkHome(dir, view); err != nil {
+		return nil, err
 	}
 	want := &Enrolment{Route: r.Route, User: fleet.NormalUser(r.User), Owner: fleet.NormalUser(r.Owner)}
 	lock, err := lockEnrolment(dir)

@@ -8,8 +8,9 @@ import (
 	"toolgate/internal/fleet"
 	"toolgate/internal/host"
 	"toolgate/internal/identity"
+	"toolgate/internal/install"
 	"toolgate/internal/record"
-	"toolgate/internal/spool"
+	"toolgate/internal/text"
 	"toolgate/internal/version"
 )
 
@@ -34,15 +35,34 @@ func (l *Link) reportDue() bool {
 // last bundle was not put in force, or nil.
 func (l *Link) report(ctx context.Context, view *host.View, refused error) error {
 	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion(), Servers: configured(view)}
-	for _, problem := range []error{refused, spool.Check(l.dir)} {
-		if problem != nil {
-			r.Problems = append(r.Problems, problem.Error())
+	// What one repository does to the hooks would come and go with the folder that sync ran in.
+	doctor := install.Check(ctx, l.dir, view.In(""))
+	if err := ctx.Err(); err != nil {
+		return err // a hook that was cut off is not broken
+	}
+	if refused != nil {
+		doctor.Problems = append(doctor.Problems, install.Finding{Message: refused.Error()})
+	}
+	r.Problems = messages(doctor.Problems)
+	for _, health := range doctor.Agents {
+		h := fleet.Hook{Agent: health.Agent, Levels: health.Levels}
+		if health.Status != install.NotInstalled {
+			h.Problems = messages(health.Problems)
 		}
+		r.Hooks = append(r.Hooks, h)
 	}
 	if err := l.Report(ctx, r); err != nil {
 		return err
 	}
 	return writeJSON(l.dir.Path(reportedFile), reported{l.Enrolment.Device, r.Policy, time.Now()}, 0o600)
+}
+
+func messages(findings []install.Finding) []string {
+	var all []string
+	for _, f := range findings[:min(len(findings), 20)] {
+		all = append(all, text.Cut(f.Message, 500))
+	}
+	return all
 }
 
 // configured returns the servers that the agents would load.

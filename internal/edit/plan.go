@@ -37,8 +37,7 @@ func NewPlan(dir state.Dir) *Plan { return &Plan{Notes: dir.Path("edits.json")} 
 
 // NewSystemPlan returns an empty plan for the system's files, which keeps its notes among them.
 func NewSystemPlan(v *host.View) *Plan {
-	dir := v.System("/etc/toolgate", "/etc/toolgate", "ProgramData/toolgate")
-	return &Plan{Notes: filepath.Join(dir, "edits.json"), Shared: true, system: true}
+	return &Plan{Notes: state.System(v).Path("edits.json"), Shared: true, system: true}
 }
 
 // Open reads a file, which need not exist, into the plan. A name that ends in ".toml" is TOML, and any

@@ -4,6 +4,7 @@ package fleet
 import (
 	"cmp"
 	"crypto/ed25519"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +65,27 @@ type Report struct {
 	Problems []string `json:"problems" maxItems:"200"`
 }
 
+// Stopped returns the hooks that worked in the last report and do not now, or are new and broken.
+func (r *Report) Stopped(last *Report) (stopped []Hook) {
+	before := map[string]Hook{}
+	for _, h := range last.Hooks {
+		before[h.Agent] = h
+	}
+	for _, h := range r.Hooks {
+		was := before[h.Agent]
+		delete(before, h.Agent)
+		if fresh := len(was.Levels) == 0 && len(h.Levels) > 0; !h.Working() && (was.Working() || fresh) {
+			stopped = append(stopped, h)
+		}
+	}
+	for _, h := range before {
+		if h.Working() {
+			stopped = append(stopped, Hook{Agent: h.Agent, Problems: []string{"the hook is gone, with the agent's settings"}})
+		}
+	}
+	return stopped
+}
+
 // Hook is the state of the hook in one agent that is present on a laptop.
 type Hook struct {
 	Agent string `json:"agent"`
@@ -92,6 +114,8 @@ type Device struct {
 	Revoked time.Time `json:"revoked,omitzero"`
 	// Machine is the device whose managed enrolment admitted this one, if any.
 	Machine string `json:"machine,omitempty"`
+	// Accounts counts the devices that this one has admitted as a machine. Their reports are the ones to go by.
+	Accounts int `json:"accounts,omitzero"`
 	// Owner is as in the Application.
 	Owner string `json:"owner,omitempty"`
 	// Report is the last one, without its servers, which are in the inventory.
@@ -103,6 +127,8 @@ func (d *Device) State() string {
 	switch {
 	case !d.Revoked.IsZero():
 		return "revoked"
+	case d.Accounts > 0:
+		return fmt.Sprintf("manages this machine (accounts: %d)", d.Accounts)
 	case d.Seen.IsZero():
 		return "never reported"
 	}

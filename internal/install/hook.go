@@ -98,6 +98,14 @@ func Effective(dir state.Dir, v *host.View, name string) (hooks []Hook) {
 	return slices.DeleteFunc(hooks, func(h Hook) bool { return len(h.obstacles) > 0 })
 }
 
+// Managed reports whether the hook is installed in any agent's system files.
+func Managed(dir state.Dir, v *host.View) bool {
+	return slices.ContainsFunc(targets(dir, v, call.ScopeManaged, nil), func(t target) bool {
+		f, err := edit.Read(t.path())
+		return err == nil && len(ourEntries(f)) > 0
+	})
+}
+
 // runnable is false for a repository's own command, which could be anything.
 func (h Hook) runnable() bool {
 	return h.deciding.Handler != nil && (h.Level != call.ScopeProject || !h.altered)

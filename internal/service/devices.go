@@ -103,7 +103,15 @@ func (s Session) Devices(ctx context.Context) ([]fleet.Device, error) {
 	if err := s.needReader(); err != nil {
 		return nil, err
 	}
-	return s.store.Devices(ctx)
+	devices, err := s.store.Devices(ctx)
+	accounts := map[string]int{}
+	for _, d := range devices {
+		accounts[d.Machine]++
+	}
+	for i, d := range devices {
+		devices[i].Accounts = accounts[d.ID]
+	}
+	return devices, err
 }
 
 // RevokeDevice shuts a device out. Its record stays, and so does its last policy on the laptop.

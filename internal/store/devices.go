@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -49,7 +48,7 @@ func (s *Store) AddDevice(ctx context.Context, d *fleet.Device, by string, crede
 }
 
 // SaveReport keeps a device's report in place of its last. A hook that has stopped working is an
-// alert. Silence is none, and neither is an agent that was never hooked or is no longer there.
+// alert. Silence is none, and neither is an agent that was never hooked.
 func (s *Store) SaveReport(ctx context.Context, id string, r fleet.Report) error {
 	report, err := json.Marshal(r)
 	if err != nil {
@@ -60,11 +59,7 @@ func (s *Store) SaveReport(ctx context.Context, id string, r fleet.Report) error
 		if err != nil {
 			return err
 		}
-		for _, h := range r.Hooks {
-			i := slices.IndexFunc(d.Report.Hooks, func(last fleet.Hook) bool { return last.Agent == h.Agent })
-			if h.Working() || i < 0 && len(h.Levels) == 0 || i >= 0 && !d.Report.Hooks[i].Working() {
-				continue
-			}
+		for _, h := range r.Stopped(&d.Report) {
 			words := fmt.Sprintf("%s's calls in %s on %s are not governed: %s.", d.User, h.Agent, d.Host, text.Cut(h.Fault(), 300))
 			if err := t.raise(ctx, Raised{Alert: record.Alert{Kind: record.HookBroken, Text: text.Line(words), User: d.User, Device: id}}); err != nil {
 				return err
