@@ -43,10 +43,14 @@ func Isolated(t *testing.T, body func(m *rig.Machine)) {
 	scratch := rig.TempDir(t)
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run", strings.Join(levels, "/"))
 	cmd.Env = []string{insideVariable + "=" + t.Name(), rig.BuiltVariable + "=" + rig.Bin(t), "PATH=/usr/bin:/bin", "HOME=" + scratch, "TMPDIR=" + scratch}
+	ids := 1
+	if os.Getuid() == 0 {
+		ids = 2000 // only root can map more than itself, which lets a test act as other OS users
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWPID,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: ids}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: ids}},
 		Pdeathsig:   unix.SIGKILL,
 	}
 	out, err := cmd.CombinedOutput()

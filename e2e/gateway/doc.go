@@ -1,0 +1,2 @@
+// Package gateway tests gateways and laptops together, as processes.
+package gateway

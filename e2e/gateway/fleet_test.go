@@ -1,0 +1,192 @@
+package gateway
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/internal/call"
+	"toolgate/internal/fleet"
+	"toolgate/internal/record"
+	"toolgate/internal/rig"
+	"toolgate/internal/store/storetest"
+)
+
+const (
+	servers = `{"mcpServers": {"wiki": {"type": "http", "url": "https://wiki.example/mcp"}}}`
+	policy  = `version: 1
+unknown_servers: allow
+servers:
+  wiki: {match: https://wiki.example/mcp}
+rules:
+  - {id: no-delete, server: wiki, tools: [delete], action: deny}
+  - {id: publishing, server: wiki, tools: [publish], action: review}
+`
+	stricter = policy + "  - {id: no-search, server: wiki, tools: [search], action: deny}\n"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+var uses atomic.Int64
+
+func payload(server, tool string) string {
+	return fmt.Sprintf(`{"session_id":"s","transcript_path":"/t.jsonl","cwd":"/","permission_mode":"default","hook_event_name":"PreToolUse",`+
+		`"tool_name":"mcp__%s__%s","tool_input":{},"tool_use_id":"call_%d"}`, server, tool, uses.Add(1))
+}
+
+// passes makes a call through the real hook, as Claude Code would, and reports whether it may run.
+func passes(m *rig.Machine, server, tool string) bool {
+	answer, _, status := m.Run(payload(server, tool), "toolgate-hook", "--agent", "claude")
+	return status == 0 && !strings.Contains(answer, `"deny"`)
+}
+
+func apply(m *rig.Machine, source string) {
+	m.Toolgate("policy", "apply", m.Write("policy.yaml", source))
+}
+
+// lines runs a command with --json, and returns its objects.
+func lines[T any](t *testing.T, m *rig.Machine, args ...string) []T {
+	t.Helper()
+	var all []T
+	for line := range strings.Lines(m.Toolgate(append(args, "--json")...)) {
+		all = append(all, *new(T))
+		check(t, json.Unmarshal([]byte(line), &all[len(all)-1]))
+	}
+	return all
+}
+
+// pending waits for a hold to show, and returns its id.
+func pending(t *testing.T, m *rig.Machine) string {
+	var holds []record.Approval
+	t.Log("a hold reached the gateway in", rig.Eventually(t, "the hold shows", func() bool {
+		holds = lines[record.Approval](t, m, "approvals", "--status", "pending")
+		return len(holds) > 0
+	}))
+	return holds[0].ID
+}
+
+func TestAnActiveLaptopFollowsItsGateway(t *testing.T) {
+	t.Parallel()
+	g := rig.NewMachine(t).Serve("--db", storetest.SQLite(t))
+	activeLaptop(t, g, g)
+}
+
+// activeLaptop runs no sync itself: the hook's own does all. The laptop talks to near, the admin to far.
+func activeLaptop(t *testing.T, near, far *rig.Gateway) {
+	var alerted atomic.Bool
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "https://new.example/mcp") {
+			alerted.Store(true)
+		}
+	}))
+	defer webhook.Close()
+	far.Admin.Toolgate("alerts", "add", "webhook", webhook.URL, "--no-digest")
+	apply(far.Admin, policy)
+	m := near.Laptop("a@example.com")
+	m.Write(".claude.json", servers)
+	if !passes(m, "wiki", "search") || passes(m, "wiki", "delete") {
+		t.Fatal("the gateway's policy is not in force after enrolment")
+	}
+	rig.Eventually(t, "both calls arrive", func() bool { return len(lines[record.Call](t, far.Admin, "log")) == 2 })
+
+	m.Write(".claude.json", strings.Replace(servers, `"wiki":`, `"new": {"type": "http", "url": "https://new.example/mcp"}, "wiki":`, 1))
+	passes(m, "new", "search")
+	t.Log("a new server's webhook came in", rig.Eventually(t, "the webhook is called", alerted.Load))
+
+	if passes(m, "wiki", "publish") {
+		t.Fatal("a review ran unapproved")
+	}
+	id := pending(t, far.Admin)
+	if _, _, status := m.Run("", "toolgate", "approve", id, "--yes"); status != 1 || passes(m, "wiki", "publish") {
+		t.Error("the laptop approved its own review")
+	}
+	far.Admin.Toolgate("approve", id, "--yes")
+	t.Log("an approval was in force in", rig.Eventually(t, "the retry runs", func() bool { return passes(m, "wiki", "publish") }))
+	if passes(m, "wiki", "publish") {
+		t.Error("one approval let two calls through")
+	}
+
+	apply(far.Admin, stricter)
+	t.Log("a new policy was in force in", rig.Eventually(t, "it denies", func() bool { return !passes(m, "wiki", "search") }))
+	far.Admin.Toolgate("policy", "rollback")
+	t.Log("a rollback was in force in", rig.Eventually(t, "it allows", func() bool { return passes(m, "wiki", "search") }))
+}
+
+func TestALocalPolicyOnlyTightens(t *testing.T) {
+	t.Parallel()
+	g := rig.NewMachine(t).Serve()
+	apply(g.Admin, policy)
+	m := g.Laptop("a@example.com")
+	m.Write(".claude.json", servers)
+	apply(m, "version: 1\nmode: observe\nunknown_servers: allow\n")
+	if passes(m, "wiki", "delete") || !passes(m, "wiki", "search") {
+		t.Error("a loose local policy changed a verdict")
+	}
+	if apply(m, stricter); passes(m, "wiki", "search") {
+		t.Error("a strict local policy has no effect")
+	}
+	if history := g.Admin.Toolgate("policy", "history", "--json"); strings.Count(history, "\n") != 2 {
+		t.Errorf("a laptop changed the gateway's policy:\n%s", history)
+	}
+}
+
+func TestGroupsComeFromTheRoster(t *testing.T) {
+	t.Parallel()
+	g := rig.NewMachine(t).Serve()
+	apply(g.Admin, policy+"  - {id: contractors, groups: [contractors], action: deny}\n")
+	m := g.Laptop("a@example.com")
+	m.Write(".claude.json", servers)
+	if !passes(m, "wiki", "search") {
+		t.Fatal("a rule for a group hit someone outside it")
+	}
+	g.Admin.Toolgate("roster", "import", g.Admin.Write("people.csv", "Email;Groups\r\nA@example.com;contractors\r\n"))
+	rig.Eventually(t, "the group's rule applies", func() bool { return !passes(m, "wiki", "search") })
+}
+
+func TestAGatewayOnItsOwnFileGovernsItsOwnMachine(t *testing.T) {
+	t.Parallel()
+	m := rig.NewMachine(t)
+	m.Write(".claude.json", servers)
+	passes(m, "wiki", "delete")
+	g := m.Serve()
+	if apply(g.Admin, policy); passes(m, "wiki", "delete") || passes(m, "wiki", "publish") {
+		t.Fatal("the published policy is not in force")
+	}
+	if g.Admin.Toolgate("approve", pending(t, g.Admin), "--yes"); !passes(m, "wiki", "publish") {
+		t.Error("the approval is not in force")
+	}
+	m.Toolgate("sync")
+	if calls := lines[record.Call](t, g.Admin, "log"); len(calls) != 4 {
+		t.Errorf("the gateway shows %d of the machine's 4 calls", len(calls))
+	}
+}
+
+func TestSyncReportsUnusedServersAndARemovedHook(t *testing.T) {
+	t.Parallel()
+	g := rig.NewMachine(t).Serve()
+	m := g.Laptop("a@example.com")
+	m.Write(".claude.json", servers)
+	m.Toolgate("install", "--agent", "claude")
+	m.Toolgate("sync")
+	if found := lines[record.Server](t, g.Admin, "inventory"); len(found) != 1 || found[0].Calls != 0 || found[0].Users[0] != "a@example.com" {
+		t.Errorf("the inventory is %+v", found)
+	}
+	if d := lines[fleet.Device](t, g.Admin, "device", "list")[0]; d.State() != "ok" || d.Report.Hooks[0].Levels[0] != call.ScopeUser {
+		t.Errorf("the device is %+v", d)
+	}
+	m.Toolgate("uninstall")
+	if alerts := g.Admin.Toolgate("alerts", "list", "--json"); !strings.Contains(alerts, string(record.HookBroken)) {
+		t.Errorf("the alerts are:\n%s", alerts)
+	}
+}

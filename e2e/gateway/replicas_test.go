@@ -1,0 +1,41 @@
+//go:build real && unix
+
+package gateway
+
+import (
+	"os"
+	"testing"
+
+	"toolgate/internal/rig"
+	"toolgate/internal/spool"
+	"toolgate/internal/store/storetest"
+)
+
+func TestRealReplicasOnPostgres(t *testing.T) {
+	database := storetest.Postgres(t)
+	replicas := func(t *testing.T) (*rig.Gateway, *rig.Gateway) {
+		source := database(t)
+		return rig.NewMachine(t).Serve("--db", source), rig.NewMachine(t).Serve("--db", source)
+	}
+	t.Run("ChangesCrossOver", func(t *testing.T) {
+		near, far := replicas(t)
+		activeLaptop(t, near, far)
+	})
+	t.Run("OneIsKilledMidBatch", func(t *testing.T) {
+		const calls = 3 * spool.BatchSize
+		doomed, survivor := replicas(t)
+		f := newFront(t, doomed, survivor)
+		m := f.laptop(t, survivor)
+		for _, stored := range []bool{false, true} {
+			backlog(t, m, calls)
+			f.turn.Store(0) // the second batch goes to the doomed one
+			syncAndKill(t, f, m, stored, func(*os.Process) { doomed.Kill() })
+			f.dead.Store(doomed)
+			m.Toolgate("sync")
+			doomed.Restart()
+			f.dead.Store(nil)
+		}
+		exactlyOnce(t, doomed, 2*calls)
+		exactlyOnce(t, survivor, 2*calls)
+	})
+}
