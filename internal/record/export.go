@@ -124,9 +124,11 @@ func VerifyExport(r io.Reader, key string) (v Verification, err error) {
 		case closed != nil:
 			return fail("line %d was added after the checkpoint", number)
 		case bytes.HasPrefix(line, []byte(`{"checkpoint":`)):
-			if closed, err = ParseCheckpoint(line); err != nil {
+			var last closing
+			if json.Unmarshal(line, &last, json.RejectUnknownMembers(true)) != nil || last.Checkpoint == nil {
 				return fail("line %d: the checkpoint was changed", number)
 			}
+			closed = last.Checkpoint
 		case cut < 0 || !bytes.HasPrefix(line[cut:], []byte(chainField)):
 			return fail("line %d is not a line of 'toolgate log export' in JSON Lines", number)
 		case chain.add(line[:cut]) != string(line[cut:]):

@@ -50,17 +50,18 @@ func TestExportShowsEveryChange(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, c := range map[string][2]string{
-		"untouched":           {export, ""},
-		"saved by PowerShell": {windows, ""},
-		"edited":              {strings.Replace(export, "three", "other", 1), "line 3 was changed"},
-		"removed":             {pick(0, 2, 3), "line 2 was changed, or a line before it was removed"},
-		"reordered":           {pick(1, 0, 2, 3), "line 1"},
-		"last call removed":   {pick(0, 1, 3), "the 2 lines are not the 3"},
-		"cut off":             {pick(0, 1), "cut off"},
-		"empty":               {"", "cut off"},
-		"added to":            {pick(0, 1, 2, 3, 2), "line 5 was added"},
-		"count changed":       {strings.Replace(pick(0, 1, 3), `"lines":3`, `"lines":2`, 1), "signature does not fit"},
-		"signed again":        {signedExport(t, newKey(2), "one"), "signed by the key"},
+		"untouched":             {export, ""},
+		"saved by PowerShell":   {windows, ""},
+		"edited":                {strings.Replace(export, "three", "other", 1), "line 3 was changed"},
+		"removed":               {pick(0, 2, 3), "line 2 was changed, or a line before it was removed"},
+		"reordered":             {pick(1, 0, 2, 3), "line 1"},
+		"last call removed":     {pick(0, 1, 3), "the 2 lines are not the 3"},
+		"cut off":               {pick(0, 1), "cut off"},
+		"empty":                 {"", "cut off"},
+		"added to":              {pick(0, 1, 2, 3, 2), "line 5 was added"},
+		"call in the last line": {strings.Replace(export, "}}\n", `},"tool":"forged"}`, 1), "line 4: the checkpoint was changed"},
+		"count changed":         {strings.Replace(pick(0, 1, 3), `"lines":3`, `"lines":2`, 1), "signature does not fit"},
+		"signed again":          {signedExport(t, newKey(2), "one"), "signed by the key"},
 	} {
 		v, err := record.VerifyExport(strings.NewReader(c[0]), record.KeyName(key))
 		if got := strings.Join(v.Problems, ""); err != nil || !strings.Contains(got, c[1]) || (got == "") != (c[1] == "") {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -70,29 +71,40 @@ func (l *listing) byTime(ctx context.Context) (page record.Page, err error) {
 	if err != nil {
 		return page, err
 	}
-	var last *callRow
-	if page.Calls, last, err = l.matching(ctx, rows, want); last != nil && (len(rows) == l.Limit || len(page.Calls) == want) {
-		page.Next = fmt.Sprintf(cursorFormat, last.time, last.seq)
+	var used int
+	if page.Calls, used, err = l.matching(ctx, rows, want); used > 0 && (used < len(rows) || used == l.Limit) {
+		page.Next = fmt.Sprintf(cursorFormat, rows[used-1].time, rows[used-1].seq)
 	}
 	return page, err
 }
 
-// matching returns the first limit calls of rows that the filter selects, and the last row that it looked at.
-func (l *listing) matching(ctx context.Context, rows []callRow, limit int) (calls []record.Call, last *callRow, err error) {
-	stories, err := l.stories(ctx, l.db, rows)
-	if err != nil {
-		return nil, nil, err
-	}
-	calls = make([]record.Call, 0, min(limit, len(rows)))
-	for i := 0; i < len(rows) && len(calls) < limit; i++ {
-		if last = &rows[i]; last.stray {
-			return nil, nil, damagedAt(last.seq)
+// matching returns the first limit calls of rows that the filter selects, or fewer if they are large,
+// and how many rows it looked at.
+func (l *listing) matching(ctx context.Context, rows []callRow, limit int) (calls []record.Call, used int, err error) {
+	const (
+		atOnce    = 100
+		pageBytes = 8 << 20
+	)
+	size := 0
+	for some := range slices.Chunk(rows, atOnce) {
+		stories, err := l.stories(ctx, l.db, some)
+		if err != nil {
+			return nil, 0, err
 		}
-		if c := stories[last.storyKey].call(); l.Matches(&c) {
-			calls = append(calls, c)
+		for _, row := range some {
+			if row.stray {
+				return nil, 0, damagedAt(row.seq)
+			}
+			used++
+			if c := stories[row.storyKey].call(); l.Matches(&c) {
+				calls, size = append(calls, c), size+len(c.Arguments)
+			}
+			if len(calls) == limit || size > pageBytes {
+				return calls, used, nil
+			}
 		}
 	}
-	return calls, last, nil
+	return calls, used, nil
 }
 
 // rows picks the index that is known to be narrow. The planners cannot, since they do not know how
@@ -271,13 +283,16 @@ func (l *listing) arrivals(ctx context.Context, end int64) (page record.Page, er
 			}
 		}
 	}
-	if page.Live = strconv.FormatInt(cursor, 10); len(events) > 0 && cursor < end {
-		page.Next = page.Live
-	}
 	rows, err := l.rowsAround(ctx, l.db, wanted)
 	if err != nil {
 		return page, err
 	}
-	page.Calls, _, err = l.matching(ctx, rows, l.Limit)
+	var used int
+	if page.Calls, used, err = l.matching(ctx, rows, l.Limit); 0 < used && used < len(rows) {
+		cursor = rows[used-1].seq
+	}
+	if page.Live = strconv.FormatInt(cursor, 10); len(events) > 0 && cursor < end {
+		page.Next = page.Live
+	}
 	return page, err
 }

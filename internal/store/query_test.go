@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,6 +76,21 @@ func indexesFindWhatAScanFinds(t *testing.T, database storetest.Database) {
 		}
 		if got := seqs(allCalls(t, s, q)); !slices.Equal(got, want) {
 			t.Fatalf("%+v:\n got %v\nwant %v", q, got, want)
+		}
+	}
+}
+
+func largeCallsComeInShortPages(t *testing.T, database storetest.Database) {
+	const calls = 12
+	s := storetest.Open(t, database(t))
+	for range calls {
+		e := newCall("put")
+		e.Decision.Call.Arguments = []byte(`{"text":"` + strings.Repeat("x", store.MaxEvent-1000) + `"}`)
+		ingest(t, s, ana, e)
+	}
+	for _, q := range []record.Query{{}, {Order: record.Arrival, Cursor: "0"}} {
+		if first, all := must(s.Calls(t.Context(), q))(t).Calls, allCalls(t, s, q); len(first) >= calls || len(all) != calls {
+			t.Errorf("%+v: %d calls on the first page and %d in all", q, len(first), len(all))
 		}
 	}
 }

@@ -27,6 +27,8 @@ func onEitherDatabase(t *testing.T, database storetest.Database) {
 		"SumsAgreeWithCalls":             sumsAgreeWithCalls,
 		"TamperingIsFoundAfterRetention": tamperingIsFoundAfterRetention,
 		"ChangedSumsAreFound":            changedSumsAreFound,
+		"LargeCallsComeInShortPages":     largeCallsComeInShortPages,
+		"HoldsOnlyMoveForward":           holdsOnlyMoveForward,
 		"RetentionSplitsNoCallWrongly":   retentionSplitsNoCallWrongly,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, database) })
