@@ -22,6 +22,7 @@ import (
 const (
 	readers    = "viewer approver admin"
 	ownReaders = readers + " device"
+	members    = ownReaders + " member"
 )
 
 // admitted says who may use each route. It is written apart from the routes, so that a new one
@@ -43,6 +44,11 @@ var admitted = map[string]string{
 
 	"GET /api/v1/tokens": "admin", "POST /api/v1/tokens": "admin", "DELETE /api/v1/tokens/{id}": "admin", "POST /api/v1/links": readers,
 	"GET /api/v1/devices": readers, "DELETE /api/v1/devices/{id}": "admin", "GET /api/v1/roster": readers, "PUT /api/v1/roster": "admin",
+
+	"GET /api/v1/registry": members, "GET /api/v1/registry/servers/{id}": members, "POST /api/v1/registry/access": "admin",
+	"POST /api/v1/registry/servers": "admin", "DELETE /api/v1/registry/servers/{id}": "admin",
+	"GET /api/v1/registry/requests": members, "POST /api/v1/registry/requests": members, "DELETE /api/v1/registry/requests/{id}": "admin",
+	"GET /api/v1/asks/{id}": members, "POST /api/v1/asks": members,
 }
 
 func everyRouteWithEveryRole(t *testing.T, database storetest.Database) {

@@ -130,10 +130,12 @@ func (c *Client) Approvals(ctx context.Context, status call.HoldStatus) ([]recor
 
 // Approval returns one hold.
 func (c *Client) Approval(ctx context.Context, id string) (record.Approval, error) {
-	return get[record.Approval](ctx, c, "/approvals/"+url.PathEscape(id), nil)
+	return orOwnAsk(func(path string) (record.Approval, error) {
+		return get[record.Approval](ctx, c, path+"/"+url.PathEscape(id), nil)
+	})
 }
 
 // Settle approves or rejects a hold.
 func (c *Client) Settle(ctx context.Context, s record.Settlement) (record.Approval, error) {
-	return post[record.Approval](ctx, c, "/approvals", s)
+	return orOwnAsk(func(path string) (record.Approval, error) { return post[record.Approval](ctx, c, path, s) })
 }

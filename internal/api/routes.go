@@ -33,12 +33,15 @@ var (
 )
 
 func (s *Server) apiRoutes() {
-	// Package call and package record both have a Server and a Call.
+	// Several packages have a Server, a Call or a Draft.
 	schemas := huma.NewMapRegistry("#/components/schemas/", func(t reflect.Type, hint string) string {
-		if name := huma.DefaultSchemaNamer(t, hint); path.Base(t.PkgPath()) != "call" {
-			return name
+		switch path.Base(t.PkgPath()) {
+		case "call":
+			return "Event" + strings.TrimPrefix(t.Name(), "Event")
+		case "registry":
+			return "Registry" + t.Name()
 		}
-		return "Event" + strings.TrimPrefix(t.Name(), "Event")
+		return huma.DefaultSchemaNamer(t, hint)
 	})
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[map[string]any]())
 	format := huma.Format{
@@ -64,6 +67,7 @@ func (s *Server) apiRoutes() {
 	s.recordRoutes()
 	s.alertRoutes()
 	s.adminRoutes()
+	s.registryRoutes()
 }
 
 // operations lets huma mount its handlers through Server.Handle.

@@ -3,6 +3,7 @@ package api
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/go-json-experiment/json"
+	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/semaphore"
 
 	"toolgate/internal/fleet"
@@ -36,6 +38,8 @@ type Server struct {
 	origins *http.CrossOriginProtection
 	metrics *metrics
 	limits  *limits
+	// bearers remembers the access tokens that have been verified, by their hash.
+	bearers *lru.Cache[[sha256.Size]byte, bearer]
 	// decoding bounds the bytes of the uploads that are unpacked in memory at once.
 	decoding *semaphore.Weighted
 
@@ -49,6 +53,7 @@ func NewServer(svc *service.Service, options Options) (*Server, error) {
 		service: svc, options: options, mux: http.NewServeMux(), origins: http.NewCrossOriginProtection(),
 		metrics: newMetrics(), limits: newLimits(), decoding: semaphore.NewWeighted(fleet.MaxBatchBytes),
 	}
+	s.bearers, _ = lru.New[[sha256.Size]byte, bearer](100_000) // it fails only for a size below 1
 	s.closing, s.release = context.WithCancel(context.Background())
 	// A proxy in front may change the Host header, which older browsers' Origin is compared with.
 	if err := s.origins.AddTrustedOrigin(options.URL); err != nil {
@@ -58,6 +63,8 @@ func NewServer(svc *service.Service, options Options) (*Server, error) {
 	s.Handle("GET /metrics", s.Require(s.metrics.handler(), Readers...))
 	s.signInRoutes()
 	s.apiRoutes()
+	s.mcpRoutes()
+	s.catalogueRoutes()
 	return s, nil
 }
 

@@ -40,6 +40,8 @@ type OIDC struct {
 	Scopes []string
 	// GroupsClaim names the ID token's claim that lists groups.
 	GroupsClaim string
+	// Audiences are accepted in an MCP client's access token, besides the gateway's own addresses.
+	Audiences []string
 	// The groups that have each role. Everyone else is a member.
 	Admins, Approvers, Viewers []string
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -20,10 +21,11 @@ import (
 
 // The variables that point the command line at a gateway or a database.
 const (
-	urlVariable      = "TOOLGATE_URL"
-	tokenVariable    = "TOOLGATE_TOKEN"
-	caVariable       = "TOOLGATE_CA"
-	databaseVariable = "TOOLGATE_DB"
+	urlVariable       = "TOOLGATE_URL"
+	tokenVariable     = "TOOLGATE_TOKEN"
+	caVariable        = "TOOLGATE_CA"
+	databaseVariable  = "TOOLGATE_DB"
+	secretKeyVariable = "TOOLGATE_SECRET_KEY"
 )
 
 // routeTo returns the way to a gateway, trusting the CA in a file, else the one that the environment names.
@@ -90,6 +92,7 @@ func (a *app) openService(ctx context.Context, database string, options service.
 	if path, _ := filepath.Abs(database); path == store.File(a.dir) { // a URL is no such path
 		options.Dir = a.dir
 	}
+	options.Key, options.Home = sync.OnceValues(a.secretKey), a.dir
 	if options.Log == nil {
 		options.Log = slog.New(slog.NewTextHandler(a.stderr, nil))
 	}
@@ -112,7 +115,7 @@ func (a *app) administer(ctx context.Context, client *api.Client, database strin
 	if client != nil {
 		return errors.Join(run(openFleet{client, client.URL()}), client.Close())
 	}
-	svc, st, err := a.openService(ctx, database, service.Options{})
+	svc, st, err := a.openService(ctx, database, service.Options{URL: "http://" + api.DefaultAddr})
 	if err != nil {
 		return err
 	}

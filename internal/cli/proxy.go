@@ -39,7 +39,7 @@ func (a *app) proxyCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SetInterspersed(false) // what follows the command is its own
 	flags.StringVar(&f.url, "url", "", "the address of a remote server")
-	flags.StringArrayVar(&f.headers, "header", nil, "`'Name: value'` for the remote server; a last word env:NAME stands for that variable")
+	flags.StringArrayVar(&f.headers, "header", nil, headerUsage)
 	flags.StringVar(&f.transport, "transport", "http", "what the remote server speaks: http, or the older sse")
 	flags.StringVar(&f.listen, "listen", "", "serve Streamable HTTP on this loopback `HOST:PORT`, not stdio")
 	flags.StringVar(&f.name, "name", "", "the server's name in the record")
@@ -65,7 +65,16 @@ func (a *app) readProxyFlags(f *proxyFlags, command []string, local *proxy.Local
 	if err != nil {
 		return err
 	}
-	for name, value := range d.Headers {
+	d.Name = f.name
+	local.Dir, local.View, local.Definition, local.Args = a.dir, a.view, *d, os.Args[1:]
+	local.HoldAsks, local.Stderr = f.ask == "hold", a.stderr
+	return a.resolveHeaders(d.Headers)
+}
+
+const headerUsage = "`'Name: value'` for the remote server; a last word env:NAME stands for that variable"
+
+func (a *app) resolveHeaders(headers map[string]string) error {
+	for name, value := range headers {
 		prefix, variable, ok := wrap.Variable(value)
 		if !ok {
 			continue
@@ -73,11 +82,8 @@ func (a *app) readProxyFlags(f *proxyFlags, command []string, local *proxy.Local
 		if value, ok = a.view.LookupEnv(variable); !ok {
 			return fmt.Errorf("the header %s needs the variable %s, which is not set", name, variable)
 		}
-		d.Headers[name] = prefix + strings.TrimSpace(value)
+		headers[name] = prefix + strings.TrimSpace(value)
 	}
-	d.Name = f.name
-	local.Dir, local.View, local.Definition, local.Args = a.dir, a.view, *d, os.Args[1:]
-	local.HoldAsks, local.Stderr = f.ask == "hold", a.stderr
 	return nil
 }
 

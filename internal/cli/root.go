@@ -58,6 +58,7 @@ func (a *app) commands() []*cobra.Command {
 		// The gateway.
 		a.serveCommand(),
 		a.tokenCommand(),
+		a.registryCommand(),
 		a.deviceCommand(),
 		a.rosterCommand(),
 		a.enrollCommand(),

@@ -29,7 +29,8 @@ func (a *app) serveCommand() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Run the gateway", Args: cobra.NoArgs,
-		Long: "Run the gateway. " + service.AdminTokenVariable + " sets the first admin token, and " + oidcSecretVariable + " the OIDC client's secret.",
+		Long: "Run the gateway. " + service.AdminTokenVariable + " sets the first admin token, and " + oidcSecretVariable + " the OIDC client's secret.\n" +
+			secretKeyVariable + " sets the key that encrypts upstream credentials (default: this machine's own).",
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &f) },
 	}
 	flags := cmd.Flags()
@@ -48,6 +49,7 @@ func (a *app) serveCommand() *cobra.Command {
 	flags.StringArrayVar(&f.oidc.Admins, "oidc-admins", nil, "a `GROUP` whose members are admins; can be repeated")
 	flags.StringArrayVar(&f.oidc.Approvers, "oidc-approvers", nil, "a `GROUP` whose members are approvers; can be repeated")
 	flags.StringArrayVar(&f.oidc.Viewers, "oidc-viewers", nil, "a `GROUP` whose members are viewers; can be repeated")
+	flags.StringArrayVar(&f.oidc.Audiences, "oidc-audience", nil, "accept this `AUDIENCE` in MCP clients' access tokens, besides the gateway's addresses; can be repeated")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	cmd.MarkFlagsRequiredTogether("oidc-issuer", "oidc-client-id")
 	return cmd
@@ -56,7 +58,7 @@ func (a *app) serveCommand() *cobra.Command {
 // serviceOptions checks the flags, before anything is opened.
 func (f *serveFlags) serviceOptions(adminToken string) (options service.Options, err error) {
 	const shortestToken = 16
-	options = service.Options{URL: strings.TrimRight(f.url, "/"), OTLP: f.otlp}
+	options = service.Options{URL: strings.TrimRight(f.url, "/"), OTLP: f.otlp, OAuth: f.oidc.Issuer != ""}
 	switch {
 	case f.endpoint.BehindProxy && !strings.HasPrefix(f.url, "https://"):
 		return options, usagef("--behind-tls-proxy needs the proxy's address, as --url https://HOST")

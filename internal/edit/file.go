@@ -60,11 +60,15 @@ func (d draft) clone() draft {
 // Read opens a file only to look at it.
 func Read(path string) (*File, error) { return read(path, path, note{}) }
 
-func read(path, target string, n note) (*File, error) {
-	f := &File{Path: path, target: target, syntax: jsonSyntax{}}
+func syntaxOf(path string) syntax {
 	if strings.EqualFold(filepath.Ext(path), ".toml") {
-		f.syntax = tomlSyntax{}
+		return tomlSyntax{}
 	}
+	return jsonSyntax{}
+}
+
+func read(path, target string, n note) (*File, error) {
+	f := &File{Path: path, target: target, syntax: syntaxOf(path)}
 	stored, err := host.ReadFile(target, host.MaxConfig)
 	if err != nil && !host.Missing(err) {
 		return nil, err

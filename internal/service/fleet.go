@@ -5,6 +5,7 @@ import (
 
 	"toolgate/internal/fleet"
 	"toolgate/internal/record"
+	"toolgate/internal/registry"
 )
 
 // Fleet is the administration of a gateway as the command line uses it: a Session, or a gateway's client.
@@ -23,6 +24,15 @@ type Fleet interface {
 	RevokeDevice(ctx context.Context, id string) error
 	Roster(ctx context.Context) ([]fleet.Person, error)
 	ImportRoster(ctx context.Context, csv []byte) (fleet.Imported, error)
+
+	Registry(ctx context.Context) (registry.Index, error)
+	Snippets(ctx context.Context, name string) ([]registry.Snippet, error)
+	SetServer(ctx context.Context, d registry.Draft) (registry.Server, error)
+	RemoveServer(ctx context.Context, name string) error
+	OpenRegistry(ctx context.Context, open bool) error
+	RequestServer(ctx context.Context, w registry.Wish) (registry.Request, error)
+	ServerRequests(ctx context.Context) ([]registry.Request, error)
+	RejectServerRequest(ctx context.Context, id string) error
 
 	Alerts(ctx context.Context, q record.AlertQuery) ([]record.Alert, error)
 	Acknowledge(ctx context.Context, subject record.Subject, id int64) error

@@ -46,13 +46,16 @@ func (s Session) Ingest(ctx context.Context, events []call.Event) (record.Receip
 
 // Drain records what waits in the spool of this machine, which is not enrolled.
 func (s *Service) Drain(ctx context.Context, dir state.Dir) error {
-	return spool.Drain(dir, func(events []call.Event) error {
-		receipt, err := s.store.Ingest(ctx, store.Source{}, events)
-		for _, r := range receipt.Rejected {
-			s.options.Log.Warn("an event was not recorded", "id", events[r.Index].ID, "reason", r.Reason)
-		}
-		return err
-	})
+	return spool.Drain(dir, func(events []call.Event) error { return s.ingest(ctx, store.Source{}, events) })
+}
+
+// ingest records events that have no sender to tell of a rejection.
+func (s *Service) ingest(ctx context.Context, src store.Source, events []call.Event) error {
+	receipt, err := s.store.Ingest(ctx, src, events)
+	for _, r := range receipt.Rejected {
+		s.options.Log.Warn("an event was not recorded", "id", events[r.Index].ID, "reason", r.Reason)
+	}
+	return err
 }
 
 // Configured replaces the list of servers that the calling device has configured.

@@ -33,9 +33,15 @@ func (s *Service) Run(ctx context.Context) error {
 		s.options.Log.Error("cannot note the gateway's first day", "error", err)
 	}
 	sender := &alert.Sender{Store: s.store, URL: s.options.URL, Log: s.options.Log}
+	start("record relayed calls", 200*time.Millisecond, s.drainRelayed)
 	start("raise alerts", 200*time.Millisecond, alert.NewWatcher(s.store).CatchUp)
 	start("send alerts", 200*time.Millisecond, sender.SendDue)
 	jobs.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := s.drainRelayed(last); err != nil {
+		s.options.Log.Warn("the last relayed calls stay in the spool until the next start", "error", err)
+	}
 	sender.Wait()
 	return nil
 }

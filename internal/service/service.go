@@ -64,12 +64,19 @@ type Caller struct {
 type Options struct {
 	// Dir is this machine's state folder. With it, this machine's own holds can be settled too.
 	Dir state.Dir
+	// Home is the state folder of the machine that this runs on, whatever the database. Relayed calls are spooled there.
+	Home state.Dir
 	// URL is where people reach the gateway. Alerts link to it.
 	URL string
 	// Retention is how long records are kept. Zero keeps them for ever.
 	Retention time.Duration
 	// OTLP is the URL of an OTLP/HTTP logs endpoint that the trail is streamed to.
 	OTLP string
+	// Key returns the secret that encrypts upstream credentials. It is not in the database, and all
+	// replicas must have the same.
+	Key func() ([]byte, error)
+	// OAuth says that MCP clients can sign in with an identity provider, and need no token.
+	OAuth bool
 	// Log takes the failures of background work. Nil means slog's default.
 	Log *slog.Logger
 }

@@ -30,6 +30,9 @@ type Source struct {
 	User   string
 }
 
+// binds reports whether all of the source's events are one user's.
+func (src Source) binds() bool { return src.Device != "" && src.Device != Gateway }
+
 // admit makes e fit to record, or says why it is not. Where it can, it mends rather than refuses,
 // so that an odd call is not a way around the record.
 func (src Source) admit(e *call.Event, now time.Time) error {
@@ -77,7 +80,7 @@ func (src Source) admitDecision(d *call.Decision) error {
 	case !slices.Contains([]call.Answer{call.Passed, call.Asked, call.Held, call.Approved, call.Denied}, d.Answer):
 		return fmt.Errorf("the answer %.40q is unknown", d.Answer)
 	}
-	if src.Device != "" && d.Call.User != src.User {
+	if src.binds() && d.Call.User != src.User {
 		if d.Claim == "" {
 			d.Claim = d.Call.User
 		}
@@ -111,7 +114,7 @@ func (src Source) admitHold(h *call.Hold) error {
 	case h.Time.Year() < 2000 || h.Time.Year() > 9000 || h.Expires.Year() < 2000 || h.Expires.Year() > 9000:
 		return errors.New("the hold's times are missing or out of range")
 	}
-	if src.Device != "" {
+	if src.binds() {
 		h.User = src.User
 	}
 	mendArguments(&h.Arguments)

@@ -8,6 +8,8 @@ const (
 	PolicyChanged = "(policy)"
 	// RosterChanged stands for everyone's groups.
 	RosterChanged = "(roster)"
+	// RegistryChanged stands for the approved servers.
+	RegistryChanged = "(registry)"
 )
 
 // Change says that a subject changed. Seq rises in the order of commits, since there is one writer.

@@ -19,17 +19,23 @@ func NewTransport() *http.Transport {
 
 // NewGatewayTransport is NewTransport with every address checked after its name has been resolved
 // and before it is connected to. It uses no HTTP proxy, which would resolve names out of its sight.
-func NewGatewayTransport() *http.Transport {
+func NewGatewayTransport() *http.Transport { return checkedTransport(CheckAddress) }
+
+func checkedTransport(check func(netip.Addr) error) *http.Transport {
 	t := NewTransport()
-	dialer := &net.Dialer{Timeout: 30 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
+	dialer := &net.Dialer{Timeout: 30 * time.Second, Control: beforeConnecting(check)}
+	t.Proxy, t.DialContext = nil, dialer.DialContext
+	return t
+}
+
+func beforeConnecting(check func(netip.Addr) error) func(network, address string, _ syscall.RawConn) error {
+	return func(_, address string, _ syscall.RawConn) error {
 		to, err := netip.ParseAddrPort(address)
 		if err != nil {
 			return err
 		}
-		return CheckAddress(to.Addr())
-	}}
-	t.Proxy, t.DialContext = nil, dialer.DialContext
-	return t
+		return check(to.Addr())
+	}
 }
 
 // CheckAddress refuses link-local addresses, where clouds hand out a machine's own credentials, and

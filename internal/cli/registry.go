@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"toolgate/internal/registry"
+	"toolgate/internal/text"
+)
+
+// secretKey returns the key that encrypts upstream credentials.
+func (a *app) secretKey() ([]byte, error) {
+	switch key := strings.TrimSpace(a.view.Getenv(secretKeyVariable)); {
+	case key == "":
+		return a.dir.Key()
+	case len(key) < 32:
+		return nil, fmt.Errorf("%s is short enough to guess: make one with 'openssl rand -hex 32'", secretKeyVariable)
+	default:
+		return []byte(key), nil
+	}
+}
+
+func (a *app) registryCommand() *cobra.Command {
+	return a.adminGroup("registry", "Keep the list of approved servers, and serve remote ones through the gateway",
+		a.registryListCommand(), a.registryShowCommand(), a.registrySetCommand(), a.registryRemoveCommand(),
+		a.registryRequestCommand(), a.registryRequestsCommand(), a.registryRejectCommand(),
+		a.registryAccessCommand("open", "Let anyone who can reach the gateway read the MCP Registry API", "needs no credential"),
+		a.registryAccessCommand("close", "Require a credential for the MCP Registry API", "needs a credential"))
+}
+
+// withRegistry is withFleet for the commands that an enrolled laptop can run with its own credential.
+func (a *app) withRegistry(run func(ctx context.Context, f openFleet, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed("db") || !a.enrolled() {
+			return a.withFleet(run)(cmd, args)
+		}
+		client, err := a.gateway(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return a.administer(cmd.Context(), client, "", func(f openFleet) error { return run(cmd.Context(), f, args) })
+	}
+}
+
+func (a *app) registryListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "list", Short: "List the approved servers", Args: cobra.NoArgs,
+		RunE: a.withRegistry(func(ctx context.Context, f openFleet, _ []string) error {
+			index, err := f.Registry(ctx)
+			if err != nil {
+				return err
+			}
+			return list(a, index.Servers, table[registry.Server]{
+				header: []string{"NAME", "IDENTITY", "REACHED BY", "DESCRIPTION"},
+				row: func(s registry.Server) []string {
+					return []string{s.Name, s.Identity, cmp.Or(s.Address, text.Command(s.Command...)), s.Description}
+				},
+				empty: "No server is approved. An admin adds one with 'toolgate registry set'.",
+			})
+		}),
+	}
+}
+
+func (a *app) registryShowCommand() *cobra.Command {
+	var f serverFlags
+	cmd := &cobra.Command{
+		Use: "show NAME", Short: "Print a server's entry for each client's config", Args: cobra.ExactArgs(1),
+		RunE: a.withRegistry(func(ctx context.Context, gateway openFleet, args []string) error {
+			if _, err := f.clients(); err != nil {
+				return err
+			}
+			snippets, err := gateway.Snippets(ctx, args[0])
+			for _, s := range snippets {
+				if err == nil && (f.agents == nil || slices.Contains(f.agents, s.Agent)) {
+					err = outcome(a, s, "For "+s.Agent+", in "+s.File+":", s.Text)
+				}
+			}
+			return err
+		}),
+	}
+	f.addAgent(cmd, "print only this client's")
+	return cmd
+}
+
+func (a *app) registrySetCommand() *cobra.Command {
+	var parts definitionFlags
+	var draft registry.Draft
+	cmd := &cobra.Command{
+		Use: "set NAME (--url URL | -- COMMAND [ARG]...)", Short: "Approve a server, or replace one", Args: cobra.MinimumNArgs(1),
+		Example: "  toolgate registry set linear --url https://mcp.linear.app/mcp --header 'Authorization: Bearer env:LINEAR_KEY'\n" +
+			"  toolgate registry set playwright -- npx -y @playwright/mcp@0.0.88",
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, args []string) error {
+			d, err := parts.definition(args[0], args[1:])
+			if err == nil {
+				err = a.resolveHeaders(d.Headers)
+			}
+			if err != nil {
+				return err
+			}
+			if draft.Name, draft.URL = d.Name, d.URL; d.URL == "" {
+				draft.Command = append([]string{d.Command}, d.Args...)
+			} else if len(d.Headers) > 0 {
+				draft.Headers = d.Headers
+			}
+			s, err := f.SetServer(ctx, draft)
+			if err != nil {
+				return err
+			}
+			lines := []string{"Approved " + s.Name + ". In the policy it is " + s.Identity + "."}
+			if s.Remote() {
+				lines = append(lines, "Clients reach it at "+s.Address+", "+strconv.Itoa(s.Rate)+" times a minute each.")
+			}
+			return outcome(a, s, append(lines, "For their configs, run: toolgate registry show "+s.Name)...)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&parts.url, "url", "", "the address of a remote server, which the gateway will serve at /mcp/NAME")
+	flags.StringArrayVar(&parts.headers, "header", nil, headerUsage+" (default: the stored ones, if the URL is the same)")
+	flags.StringVar(&draft.Title, "title", "", "the name that editors show")
+	flags.StringVar(&draft.Description, "description", "", "what it is for, in up to 100 characters")
+	flags.IntVar(&draft.Rate, "rate", registry.DefaultRate, "requests a minute for each caller")
+	return cmd
+}
+
+func (a *app) registryRemoveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "remove NAME", Short: "Withdraw a server, and delete its credential", Args: cobra.ExactArgs(1),
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, args []string) error {
+			if err := f.RemoveServer(ctx, args[0]); err != nil {
+				return err
+			}
+			return done(a, revoked{args[0]}, "Removed %s.", args[0])
+		}),
+	}
+}
+
+func (a *app) registryAccessCommand(name, short, outcome string) *cobra.Command {
+	return &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, _ []string) error {
+			if err := f.OpenRegistry(ctx, name == "open"); err != nil {
+				return err
+			}
+			return done(a, map[string]bool{"open": name == "open"}, "The MCP Registry API %s.", outcome)
+		}),
+	}
+}
+
+func (a *app) registryRequestCommand() *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use: "request NAME SOURCE", Short: "Ask the admins for a server, given by its URL, package or command", Args: cobra.ExactArgs(2),
+		RunE: a.withRegistry(func(ctx context.Context, f openFleet, args []string) error {
+			r, err := f.RequestServer(ctx, registry.Wish{Name: args[0], Source: args[1], Reason: reason})
+			if err != nil {
+				return err
+			}
+			return done(a, r, "Requested %s. 'toolgate registry requests' shows the answer.", r.Name)
+		}),
+	}
+	cmd.Flags().StringVar(&reason, "reason", "", "what you need it for")
+	return cmd
+}
+
+func (a *app) registryRequestsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "requests", Short: "List requests for servers; 'set' approves those of its name", Args: cobra.NoArgs,
+		RunE: a.withRegistry(func(ctx context.Context, f openFleet, _ []string) error {
+			requests, err := f.ServerRequests(ctx)
+			if err != nil {
+				return err
+			}
+			return list(a, requests, table[registry.Request]{
+				header: []string{"ID", "STATUS", "USER", "NAME", "SOURCE", "REASON"},
+				row: func(r registry.Request) []string {
+					return []string{r.ID, string(r.Status), r.User, r.Name, r.Source, r.Reason}
+				},
+				empty: "There are no requests. Make one with 'toolgate registry request'.",
+			})
+		}),
+	}
+}
+
+func (a *app) registryRejectCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "reject ID", Short: "Turn a request down", Args: cobra.ExactArgs(1),
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, args []string) error {
+			if err := f.RejectServerRequest(ctx, args[0]); err != nil {
+				return err
+			}
+			return done(a, revoked{args[0]}, "Rejected request %s.", args[0])
+		}),
+	}
+}
