@@ -22,8 +22,11 @@ func PlainSecrets(label, value string) []Span {
 	masked := mask.Text(value)
 	switch scheme, credential, _ := strings.Cut(value, " "); {
 	case strings.HasPrefix(label, "-"):
-		words, _ := mask.Arguments(rawjson.Array(rawjson.Quote(label), rawjson.Quote(value)), func([]byte) bool { return false })
-		masked = rawjson.Strings(words)[1]
+		// Whether the flag makes its value a secret does not depend on the value, unless that is a flag.
+		words, _ := mask.Arguments(rawjson.Array(rawjson.Quote(label), rawjson.Quote("value")), func([]byte) bool { return false })
+		if slices.Contains(rawjson.Strings(words), mask.Hidden) && !strings.HasPrefix(value, "--") {
+			masked = mask.Hidden
+		}
 	case !mask.SecretName(label) && !strings.HasSuffix(label, "_KEY"):
 	case credential != "" && slices.Contains([]string{"bearer", "basic", "token"}, strings.ToLower(scheme)):
 		masked = scheme + " " + mask.Hidden
@@ -72,7 +75,7 @@ func standsIn(s string) bool {
 	lower := strings.ToLower(s)
 	switch {
 	case slices.Contains([]string{"", "0", "1", "true", "false", "none", "null", "yes", "no", "on", "off", "oauth"}, lower):
-	case strings.Contains(s, "${"), strings.Contains(s, "{env:"), strings.Contains(s, "{file:"), strings.HasPrefix(s, "op://"):
+	case strings.Contains(s, "${"), strings.Contains(s, "env:"), strings.Contains(s, "{file:"), strings.HasPrefix(s, "op://"):
 	case bareVariable(s) != "", s[0] == '%' && s[len(s)-1] == '%', s[0] == '<' && s[len(s)-1] == '>':
 	case strings.HasPrefix(lower, "your-"), strings.HasPrefix(lower, "your_"):
 	case strings.ContainsAny(s, `/\`) && slices.Contains([]string{".json", ".pem", ".key", ".txt", ".p12"}, filepath.Ext(lower)):

@@ -54,21 +54,21 @@ func listTools(t *testing.T, d *call.Definition, o client.Options) ([]client.Too
 	return s.Tools(t.Context())
 }
 
-func TestListsEveryPageAndCallsOverEachRemoteTransport(t *testing.T) {
+func TestListsEveryPageAndCallsOverEachTransport(t *testing.T) {
 	greeter := func(*http.Request) *mcp.Server { return mcptest.Greeter() }
 	for name, c := range map[string]struct {
-		declared call.Transport
-		handler  http.Handler
+		server   *call.Definition
 		revision string
 	}{
-		"modern":         {call.HTTP, mcp.NewStreamableHTTPHandler(greeter, &mcp.StreamableHTTPOptions{Stateless: true}), "2026-07-28"},
-		"legacy":         {call.HTTP, mcp.NewStreamableHTTPHandler(greeter, nil), "2025-11-25"},
-		"legacy as JSON": {call.HTTP, mcp.NewStreamableHTTPHandler(greeter, &mcp.StreamableHTTPOptions{JSONResponse: true}), "2025-11-25"},
-		"SSE":            {call.SSE, mcp.NewSSEHandler(greeter, nil), "2025-11-25"},
-		"undeclared SSE": {call.HTTP, mcp.NewSSEHandler(greeter, nil), "2025-11-25"},
+		"modern stdio":   {local(t, "-greeter"), "2026-07-28"},
+		"modern":         {serve(t, call.HTTP, mcp.NewStreamableHTTPHandler(greeter, &mcp.StreamableHTTPOptions{Stateless: true})), "2026-07-28"},
+		"legacy":         {serve(t, call.HTTP, mcp.NewStreamableHTTPHandler(greeter, nil)), "2025-11-25"},
+		"legacy as JSON": {serve(t, call.HTTP, mcp.NewStreamableHTTPHandler(greeter, &mcp.StreamableHTTPOptions{JSONResponse: true})), "2025-11-25"},
+		"SSE":            {serve(t, call.SSE, mcp.NewSSEHandler(greeter, nil)), "2025-11-25"},
+		"undeclared SSE": {serve(t, call.HTTP, mcp.NewSSEHandler(greeter, nil)), "2025-11-25"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := connect(t, serve(t, c.declared, c.handler))
+			s := connect(t, c.server)
 			tools, err := s.Tools(t.Context())
 			if err != nil || len(tools) != 2 || tools[1].Name != "wave" || !tools[1].Arguments[0].Required || s.Revision() != c.revision {
 				t.Fatalf("revision %s, tools %+v, error %v", s.Revision(), tools, err)

@@ -1,10 +1,11 @@
 // Server is an MCP server of the older era over stdio, for tests. It lists the tools in a JSON file,
-// two to a page, and answers a call with its "result" argument, the text of its "file", or else its arguments
-// as text. -fault makes it misbehave.
+// two to a page. It answers a call with its "result" argument, the text of its "file", or else its
+// arguments as text. -fault makes it misbehave.
 package main
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -14,6 +15,10 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"toolgate/internal/inspect/mcptest"
 )
 
 type request struct {
@@ -29,7 +34,12 @@ func main() {
 	toolsFile := flag.String("tools", "", "a JSON array of tool definitions")
 	trace := flag.String("trace", "", "a file that gets a line for the start, with the process id, and for each call")
 	fault := flag.String("fault", "", "hang, orphan, crash, banner, babble, flood, spam, endless, silent or strict")
+	greeter := flag.Bool("greeter", false, "be mcptest.Greeter instead, which speaks both eras")
 	flag.Parse()
+	if *greeter {
+		check(mcptest.Greeter().Run(context.Background(), &mcp.StdioTransport{}))
+		return
+	}
 
 	tools := []json.RawMessage{}
 	if *toolsFile != "" {
