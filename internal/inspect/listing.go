@@ -46,6 +46,9 @@ func (m *Machine) Listing(outcomes map[*Server]Outcome) []Row {
 		if s.Status != Invalid {
 			r.Policy = m.Standing(s)
 		}
+		if d.Untrusted && r.Detail == "" {
+			r.Detail = s.Agent.Name() + " loads it only once it trusts this folder"
+		}
 		if o, asked := outcomes[s]; asked {
 			if r.Status = o.Status(); o.Err != nil {
 				r.Detail = o.Reason()
