@@ -209,3 +209,15 @@ func BenchmarkRecordScan(b *testing.B) {
 		}
 	})
 }
+
+// BenchmarkRecordVerify checks the smaller of the two stores.
+func BenchmarkRecordVerify(b *testing.B) {
+	onBothDatabases(b, func(b *testing.B, database storetest.Database) {
+		f := fill(b, database(b), sizeFrom(b, "TOOLGATE_BENCH_CALLS", 5_000_000)/10)
+		start := time.Now()
+		if v, err := f.viewer().Verify(b.Context(), nil); err != nil || len(v.Problems) > 0 {
+			b.Fatal(err, v.Problems)
+		}
+		fmt.Printf("  %d calls verified at %.0f a second\n", f.calls, float64(f.calls)/time.Since(start).Seconds())
+	})
+}

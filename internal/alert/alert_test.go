@@ -176,9 +176,9 @@ func onlyWhatIsWorthReading(t *testing.T, g *gateway) {
 	}
 
 	g.check(g.admin.Acknowledge(t.Context(), record.AlertSubject, alerts[0].ID))
-	g.record(callTo("npm:db", "prod.example"))
-	if got := kinds(g.alerts()); !slices.Equal(got, want[1:]) {
-		t.Errorf("after a restart and an acknowledgement, got %v, want %v", got, want[1:])
+	g.record(storetest.Deny(callTo("npm:db", "prod.example"), true))
+	if got := g.alerts(); !slices.Equal(kinds(got), want[1:]) || got[1].Count != 3 {
+		t.Errorf("after a restart and an acknowledgement, got %+v, want %v", got, want[1:])
 	}
 }
 

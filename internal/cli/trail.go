@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -167,9 +168,7 @@ func (a *app) logBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "backup FILE", Short: "Copy the SQLite database to a new file, also while it is in use", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if source == "" {
-				source = store.File(a.dir)
-			}
+			source = cmp.Or(source, a.view.Getenv(databaseVariable), store.File(a.dir))
 			if _, err := os.Stat(source); err != nil && !strings.Contains(source, "://") {
 				return fmt.Errorf("%w: run this where the gateway runs, with its --db", err)
 			}
@@ -177,20 +176,16 @@ func (a *app) logBackupCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			st, err := store.Open(cmd.Context(), source)
+			svc, st, err := a.openService(cmd.Context(), source, service.Options{})
 			if err != nil {
 				return err
 			}
-			if err := errors.Join(service.New(st, service.Options{}).As(a.owner()).Backup(cmd.Context(), path), st.Close()); err != nil {
+			if err := errors.Join(svc.As(a.owner()).Backup(cmd.Context(), path), st.Close()); err != nil {
 				return err
 			}
-			if a.json {
-				return printJSON(a.stdout, map[string]string{"file": path})
-			}
-			_, err = fmt.Fprintf(a.stdout, "Wrote %s. Keep its signing key, the .key file beside it, in another place.\n", text.Line(path))
-			return err
+			return done(a, map[string]string{"file": path}, "Wrote %s. If a .key file is beside it, keep that in another place: it signs the trail.", path)
 		},
 	}
-	cmd.Flags().StringVar(&source, "db", "", "the database `FILE` (default: the one in toolgate's folder)")
+	cmd.Flags().StringVar(&source, "db", "", "the database `FILE` (default $"+databaseVariable+", else this machine's file)")
 	return cmd
 }

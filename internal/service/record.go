@@ -204,7 +204,11 @@ func (s Session) exportSigned(ctx context.Context, w io.Writer, each func(func(*
 	if err := each(func(c *record.Call) error { return chain.Write(w, c) }); err != nil {
 		return err
 	}
-	return record.WriteCheckpoint(w, s.store.SignExport(v.Checkpoint, chain.Lines, chain.Hash()))
+	signed, err := s.store.SignExport(v.Checkpoint, chain.Lines, chain.Hash())
+	if err != nil {
+		return err
+	}
+	return record.WriteCheckpoint(w, signed)
 }
 
 // Backup writes a copy of the SQLite file to a new file on this machine, while the store is in use.

@@ -40,11 +40,9 @@ func (s *Store) Raise(ctx context.Context, alerts []Raised, upTo int64) error {
 		if err != nil || done >= upTo {
 			return err
 		}
-		for _, a := range alerts {
-			if a.Seq > done {
-				if err := t.raise(ctx, a); err != nil {
-					return err
-				}
+		for _, a := range fold(alerts, done) {
+			if err := t.raise(ctx, a); err != nil {
+				return err
 			}
 		}
 		_, err = t.ExecContext(ctx, `UPDATE cursors SET seq = $1 WHERE name = $2`, upTo, AlertCursor)
@@ -52,13 +50,33 @@ func (s *Store) Raise(ctx context.Context, alerts []Raised, upTo int64) error {
 	})
 }
 
-// raise stores an alert and queues it for every target, unless it is a repeat. Its Time defaults to now.
+func (a *Raised) topic() int64 { return hashOf(string(a.Kind), cmp.Or(a.Topic, a.Text)) }
+
+// fold returns the alerts about records after done, with repeats counted. A storm of one denial then
+// holds up ingest for one statement, not for thousands.
+func fold(alerts []Raised, done int64) (folded []Raised) {
+	latest := map[int64]int{}
+	for _, a := range alerts {
+		if a.Seq <= done {
+			continue
+		}
+		if i, ok := latest[a.topic()]; ok && !a.Once && !a.Time.Before(folded[i].Time) && a.Time.Sub(folded[i].Time) < repeatWindow {
+			folded[i].Count, folded[i].Last = folded[i].Count+1, a.Time
+			continue
+		}
+		a.Count, a.Last, latest[a.topic()] = 1, a.Time, len(folded)
+		folded = append(folded, a)
+	}
+	return folded
+}
+
+// raise stores an alert and queues it for every target, unless it is a repeat. Without a Time, it happened once, now.
 func (t *tx) raise(ctx context.Context, a Raised) error {
 	now := time.Now()
 	if a.Time.IsZero() {
-		a.Time = now.UTC()
+		a.Time, a.Last, a.Count = now.UTC(), now.UTC(), 1
 	}
-	topic := hashOf(string(a.Kind), cmp.Or(a.Topic, a.Text))
+	topic := a.topic()
 	if news, err := t.isNews(ctx, &a, topic); err != nil || !news {
 		return err
 	}
@@ -72,8 +90,8 @@ func (t *tx) raise(ctx context.Context, a Raised) error {
 	if err != nil {
 		return err
 	}
-	_, err = t.ExecContext(ctx, `INSERT INTO alerts (id, kind, topic, identity, time, last, count, body) VALUES ($1, $2, $3, $4, $5, $5, 1, $6)`,
-		id, string(a.Kind), topic, a.Identity, micros(a.Time), string(body))
+	_, err = t.ExecContext(ctx, `INSERT INTO alerts (id, kind, topic, identity, time, last, count, body) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
+		id, string(a.Kind), topic, a.Identity, micros(a.Time), micros(a.Last), a.Count, string(body))
 	if err != nil {
 		return err
 	}
@@ -87,9 +105,9 @@ func (t *tx) raise(ctx context.Context, a Raised) error {
 // isNews counts a repeat, or notes the topic as known.
 func (t *tx) isNews(ctx context.Context, a *Raised, topic int64) (bool, error) {
 	if !a.Once {
-		_, err := selectOne(ctx, t, column[int64], `UPDATE alerts SET count = count + 1, last = CASE WHEN $2 > last THEN $2 ELSE last END
+		_, err := selectOne(ctx, t, column[int64], `UPDATE alerts SET count = count + $5, last = CASE WHEN $2 > last THEN $2 ELSE last END
 			WHERE id = (SELECT id FROM alerts WHERE topic = $1 AND time > $3 AND time < $4 ORDER BY time DESC LIMIT 1) RETURNING id`,
-			topic, micros(a.Time), micros(a.Time.Add(-repeatWindow)), micros(a.Time.Add(repeatWindow)))
+			topic, micros(a.Last), micros(a.Time.Add(-repeatWindow)), micros(a.Time.Add(repeatWindow)), a.Count)
 		if errors.Is(err, ErrNotFound) {
 			return true, nil
 		}

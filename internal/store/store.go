@@ -45,8 +45,9 @@ type Store struct {
 	writer *sql.DB // one connection, so that this process's writers queue here and not on a lock
 	// file is the SQLite file. It is empty on PostgreSQL.
 	file string
-	key  ed25519.PrivateKey
-	// unwritable says why the file could be opened only for reading.
+	// key is nil if it is missing.
+	key ed25519.PrivateKey
+	// unwritable says why the store could be opened only for reading.
 	unwritable error
 
 	queue queue
@@ -170,8 +171,10 @@ func (s *Store) prepare(ctx context.Context, dialect goose.Dialect, foreign stri
 	return s.startTrail(ctx)
 }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.db.PingContext(ctx) }
+// Ping reports whether the database answers, and was opened for writing.
+func (s *Store) Ping(ctx context.Context) error {
+	return errors.Join(s.unwritable, s.db.PingContext(ctx))
+}
 
 // Close closes the database.
 func (s *Store) Close() error {

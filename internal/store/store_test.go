@@ -29,6 +29,7 @@ func onEitherDatabase(t *testing.T, database storetest.Database) {
 		"ChangedSumsAreFound":            changedSumsAreFound,
 		"LargeCallsComeInShortPages":     largeCallsComeInShortPages,
 		"HoldsOnlyMoveForward":           holdsOnlyMoveForward,
+		"AForgottenKeyBreaksNothing":     aForgottenKeyBreaksNothing,
 		"RetentionSplitsNoCallWrongly":   retentionSplitsNoCallWrongly,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, database) })

@@ -63,21 +63,31 @@ func (e *entry) sum(previous string) string {
 
 // startTrail loads the signing key, and signs the head of a new trail.
 func (s *Store) startTrail(ctx context.Context) error {
-	secret, err := s.trailSecret(ctx)
+	isStarted := func(q querier) (bool, error) {
+		return selectOne(ctx, q, column[bool], `SELECT EXISTS (SELECT 1 FROM head) OR EXISTS (SELECT 1 FROM trail)`)
+	}
+	started, err := isStarted(s.db)
 	if err != nil {
 		return err
 	}
-	seed := sha256.Sum256([]byte(secret))
-	s.key = ed25519.NewKeyFromSeed(seed[:])
-	started := func(q querier) (bool, error) {
-		return selectOne(ctx, q, column[bool], `SELECT EXISTS (SELECT 1 FROM head) OR EXISTS (SELECT 1 FROM trail)`)
-	}
-	if ok, err := started(s.db); ok || err != nil {
+	secret, err := s.trailSecret(ctx, !started)
+	if errors.Is(err, ErrNotFound) || host.Missing(err) {
+		// Going on with a new key would mark the trail as broken for good, over a forgotten variable.
+		advice := "set " + KeyVariable + " as the gateway has it"
+		if !s.postgres() {
+			advice = "restore " + keyFile(s.file) + ", or " + advice
+		}
+		s.unwritable = fmt.Errorf("the key that signs the trail is missing: %s. If it is lost, set a new one", advice)
+		return nil
+	} else if err != nil {
 		return err
 	}
+	seed := sha256.Sum256([]byte(secret))
+	if s.key = ed25519.NewKeyFromSeed(seed[:]); started {
+		return nil
+	}
 	return s.write(ctx, func(t *tx) error {
-		ok, err := started(t)
-		if !ok {
+		if started, err = isStarted(t); !started {
 			t.head = &record.Checkpoint{Started: time.Now().UTC()}
 		}
 		return err
@@ -85,19 +95,20 @@ func (s *Store) startTrail(ctx context.Context) error {
 }
 
 // trailSecret keeps the key out of the database where it can: whoever has both can rewrite the trail.
-func (s *Store) trailSecret(ctx context.Context) (string, error) {
+func (s *Store) trailSecret(ctx context.Context, create bool) (string, error) {
 	const shortest = 26 // the length of rand.Text, which holds 128 bits
-	if secret := strings.TrimSpace(os.Getenv(KeyVariable)); secret != "" {
-		if len(secret) < shortest {
-			return "", fmt.Errorf("%s is too short: make one with 'openssl rand -hex 32'", KeyVariable)
-		}
+	switch secret := strings.TrimSpace(os.Getenv(KeyVariable)); {
+	case len(secret) >= shortest:
 		return secret, nil
-	}
-	if s.postgres() {
+	case secret != "":
+		return "", fmt.Errorf("%s is too short: make one with 'openssl rand -hex 32'", KeyVariable)
+	case s.postgres() && create:
 		return s.Setting(ctx, "trail-key", rand.Text())
+	case s.postgres():
+		return selectOne(ctx, s.db, column[string], `SELECT value FROM settings WHERE name = 'trail-key'`)
 	}
 	secret, err := host.ReadFile(keyFile(s.file), host.MaxConfig)
-	if host.Missing(err) {
+	if host.Missing(err) && create {
 		secret = []byte(rand.Text())
 		err = atomicfile.Write(keyFile(s.file), secret, 0o600)
 	}
@@ -116,13 +127,13 @@ func (s *Store) Setting(ctx context.Context, name, initial string) (value string
 	return value, err
 }
 
-// readHead returns the stored checkpoint, and whether this store's key signed it.
+// readHead returns the stored checkpoint, and whether this store's key signed it. Without a key, any will do.
 func (s *Store) readHead(ctx context.Context, q querier) (head record.Checkpoint, genuine bool, err error) {
 	stored, err := selectOne(ctx, q, column[string], `SELECT signed FROM head`)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return head, false, err
 	}
-	genuine = json.Unmarshal([]byte(stored), &head) == nil && head.Key == record.KeyName(s.key) && head.Signed()
+	genuine = json.Unmarshal([]byte(stored), &head) == nil && (s.key == nil || head.Key == record.KeyName(s.key)) && head.Signed()
 	return head, genuine, nil
 }
 

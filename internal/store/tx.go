@@ -28,7 +28,8 @@ func (s *Store) write(ctx context.Context, change func(*tx) error) error {
 	if s.unwritable != nil {
 		return s.unwritable
 	}
-	begun, err := s.writer.BeginTx(ctx, nil)
+	// A stricter level would fix the transaction's view before it has waited for its turn.
+	begun, err := s.writer.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return s.explain(err)
 	}

@@ -29,7 +29,9 @@ type verifier struct {
 // nil. It also checks that the log's index, the inventory and the sums agree with the trail.
 func (s *Store) Verify(ctx context.Context, earlier *record.Checkpoint) (record.Verification, error) {
 	v := &verifier{Store: s, earlier: earlier}
-	if s.postgres() && os.Getenv(KeyVariable) == "" {
+	if s.key == nil {
+		v.Caution = "The signing key is not here, and anyone can sign with one of their own. Pass --key or --checkpoint."
+	} else if s.postgres() && os.Getenv(KeyVariable) == "" {
 		v.Caution = "The signing key is in the database, so whoever can write there can sign a changed trail. Set " + KeyVariable + " on a new gateway, or keep checkpoints elsewhere."
 	}
 	err := s.read(ctx, func(db querier) error {
@@ -51,7 +53,7 @@ func (v *verifier) run(ctx context.Context) error {
 		return err
 	}
 	if !genuine {
-		v.problem("the trail's checkpoint is missing, was changed, or was signed by another key than %s", record.KeyName(v.key))
+		v.problem("the trail's checkpoint is missing, was changed, or was signed by another key")
 	}
 	v.Checkpoint, v.seq, v.hash = head, head.Pruned, head.PrunedHash
 	if err := v.checkShapes(ctx); err != nil {
@@ -205,8 +207,11 @@ func (v *verifier) checkRows(ctx context.Context, events []record.Event) error {
 }
 
 // SignExport returns verified's checkpoint, extended to cover an export's lines.
-func (s *Store) SignExport(verified record.Checkpoint, lines int64, hash string) record.Checkpoint {
+func (s *Store) SignExport(verified record.Checkpoint, lines int64, hash string) (record.Checkpoint, error) {
+	if s.key == nil {
+		return verified, s.unwritable
+	}
 	verified.Lines, verified.LinesHash = lines, hash
 	verified.Sign(s.key)
-	return verified
+	return verified, nil
 }

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"crypto/rand"
 	"database/sql"
 	"os"
 	"path/filepath"
@@ -111,6 +112,26 @@ func retentionSplitsNoCallWrongly(t *testing.T, database storetest.Database) {
 	must(s.Prune(t.Context(), time.Now().Add(time.Microsecond)))(t)
 	addCalls(t, s, "new")
 	wantIntact(t, s)
+}
+
+func aForgottenKeyBreaksNothing(t *testing.T, database storetest.Database) {
+	source, key := database(t), rand.Text()
+	openWith := func(key string) *store.Store {
+		t.Setenv(store.KeyVariable, key)
+		return storetest.Open(t, source)
+	}
+	addCalls(t, openWith(key), "a")
+	keyless := openWith("")
+	if err := keyless.Audit(t.Context(), record.Act{}); err == nil || !strings.Contains(err.Error(), store.KeyVariable) {
+		t.Errorf("writing without the key gave %v", err)
+	}
+	if v := must(keyless.Verify(t.Context(), nil))(t); len(v.Problems) > 0 || v.Caution == "" {
+		t.Errorf("verifying without the key gave %+v", v)
+	}
+	wantIntact(t, openWith(key))
+
+	addCalls(t, openWith(rand.Text()), "b")
+	wantProblem(t, openWith(key), nil, "signed by another key")
 }
 
 func TestRestoredBackupIsFoundByALaterCheckpoint(t *testing.T) {
