@@ -21,9 +21,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
-	"toolgate/internal/api"
 	"toolgate/internal/call"
-	"toolgate/internal/fleet"
 	"toolgate/internal/rig"
 	"toolgate/internal/store/storetest"
 )
@@ -98,18 +96,7 @@ func postBody(ctx context.Context, client *http.Client, url string, header http.
 func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float64, peak int64) {
 	g := rig.NewMachine(b).Serve("--db", source)
 	senders := make([]sender, storetest.People)
-	var enroller *api.Client
-	for person := range senders {
-		var err error
-		if person%250 == 0 { // each token has a rate limit
-			if enroller, err = api.NewClient(api.Route{URL: g.URL}, g.Token("enroll")); err != nil {
-				b.Fatal(err)
-			}
-		}
-		admission, err := enroller.Enroll(b.Context(), fleet.Application{Host: "laptop", Account: "user", User: storetest.User(person)})
-		if err != nil {
-			b.Fatal(err)
-		}
+	for person, admission := range enrolDevices(b, g, len(senders)) {
 		senders[person].header = http.Header{"Authorization": {"Bearer " + admission.Credential},
 			"Content-Type": {"application/jsonl"}, "Content-Encoding": {"gzip"}}
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -170,6 +171,8 @@ func TestAGatewayOnItsOwnFileGovernsItsOwnMachine(t *testing.T) {
 	if calls := lines[record.Call](t, g.Admin, "log"); len(calls) != 4 {
 		t.Errorf("the gateway shows %d of the machine's 4 calls", len(calls))
 	}
+	check(t, g.Cmd.Process.Signal(syscall.SIGTERM))
+	check(t, g.Cmd.Wait())
 }
 
 func TestSyncReportsUnusedServersAndARemovedHook(t *testing.T) {

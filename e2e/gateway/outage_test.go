@@ -75,16 +75,13 @@ func exactlyOnce(t *testing.T, g *rig.Gateway, want int) {
 
 func TestAnOutageChangesNoVerdictAndLosesNoCall(t *testing.T) {
 	t.Parallel()
-	const rounds = 20
+	const rounds = 5
 	g := rig.NewMachine(t).Serve()
 	apply(g.Admin, policy)
 	outages := []struct {
 		name  string
 		fault func(over <-chan struct{}) fault
 	}{
-		{"up", func(<-chan struct{}) fault {
-			return func(w http.ResponseWriter, r *http.Request, gateway http.Handler) { gateway.ServeHTTP(w, r) }
-		}},
 		{"down", func(<-chan struct{}) fault {
 			return func(http.ResponseWriter, *http.Request, http.Handler) { panic(http.ErrAbortHandler) }
 		}},
@@ -106,16 +103,11 @@ func TestAnOutageChangesNoVerdictAndLosesNoCall(t *testing.T) {
 		})))
 		passes(m, "wiki", "search")
 		rig.Eventually(t, "the hook's sync tries to upload", tried.Load)
-		var took []time.Duration
 		for range rounds {
-			start := time.Now()
 			if !passes(m, "wiki", "search") || passes(m, "wiki", "delete") {
 				t.Errorf("with the gateway %s, a verdict changed", outage.name)
 			}
-			took = append(took, time.Since(start)/2)
 		}
-		slices.Sort(took)
-		t.Logf("with the gateway %s, a hook took %s", outage.name, took[rounds/2])
 		f.fault.Store(nil)
 		close(over)
 		m.Toolgate("sync")

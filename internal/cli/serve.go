@@ -132,7 +132,7 @@ func (a *app) greet(ctx context.Context, svc *service.Service, public, listening
 		Listening string `json:"listening"`
 		Link      string `json:"link,omitempty"`
 	}{URL: public, Listening: listening}
-	next := "To sign in, get a link with 'toolgate token link'."
+	next := "To sign in, get a link with 'toolgate token link --url " + public + "'."
 	if first || a.interactive() {
 		code, err := svc.As(a.owner()).CreateLink(ctx)
 		if err != nil {

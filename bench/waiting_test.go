@@ -1,0 +1,106 @@
+//go:build real && linux
+
+package bench
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"toolgate/internal/api"
+	"toolgate/internal/fleet"
+	"toolgate/internal/rig"
+	"toolgate/internal/store/storetest"
+)
+
+// BenchmarkWaitingDevices publishes a policy of 20 KB to devices that each wait on a connection of
+// their own. TOOLGATE_BENCH_DEVICES sets their number.
+func BenchmarkWaitingDevices(b *testing.B) {
+	count := sizeFrom(b, "TOOLGATE_BENCH_DEVICES", 2000)
+	onBothDatabases(b, func(b *testing.B, database storetest.Database) {
+		g, ctx := rig.NewMachine(b).Serve("--db", database(b)), b.Context()
+		admissions := enrolDevices(b, g, count)
+		before := peakMemory(b, g.Cmd.Process.Pid)
+		var devices errgroup.Group
+		for _, admission := range admissions {
+			device := connect(b, g, admission.Credential)
+			open := func(tag string) (*fleet.Bundle, error) {
+				for {
+					if sealed, err := device.Poll(ctx, fleet.Poll{Tag: tag}); err != nil {
+						return nil, err
+					} else if len(sealed.Bundle) > 0 {
+						return sealed.Open(admission.Key, admission.Device, "")
+					}
+				}
+			}
+			first, err := open("")
+			if err != nil {
+				b.Fatal(err)
+			}
+			devices.Go(func() error {
+				next, err := open(first.Tag)
+				if err == nil && next.Version != 2 {
+					err = fmt.Errorf("a device got version %d", next.Version)
+				}
+				return err
+			})
+		}
+		rig.Eventually(b, "every device waits", func() bool { return strings.Contains(metricsOf(b, g), fmt.Sprintf("toolgate_devices_waiting %d\n", count)) })
+		each := (peakMemory(b, g.Cmd.Process.Pid) - before) / int64(count)
+
+		start := time.Now()
+		source := "version: 1\n" + strings.Repeat("# "+strings.Repeat("x", 77)+"\n", 250)
+		if _, err := connect(b, g, rig.AdminToken).Publish(ctx, fleet.Draft{Source: source, Base: 1}); err != nil {
+			b.Fatal(err)
+		}
+		if err := devices.Wait(); err != nil {
+			b.Fatal(err)
+		}
+		fmt.Printf("  %d waiting devices take %d KB each, and the last has checked a new policy after %.2f s\n", count, each>>10, time.Since(start).Seconds())
+	})
+}
+
+func metricsOf(b *testing.B, g *rig.Gateway) string {
+	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, g.URL+"/metrics", nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	request.Header.Set("Authorization", "Bearer "+rig.AdminToken)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer response.Body.Close()
+	metrics, _ := io.ReadAll(response.Body) // the caller asks again
+	return string(metrics)
+}
+
+func connect(b *testing.B, g *rig.Gateway, token string) *api.Client {
+	client, err := api.NewClient(api.Route{URL: g.URL}, token)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = client.Close() }) // it only drops idle connections
+	return client
+}
+
+// enrolDevices enrols one device for each of so many people.
+func enrolDevices(b *testing.B, g *rig.Gateway, count int) []fleet.Admission {
+	admissions := make([]fleet.Admission, count)
+	var enroller *api.Client
+	for person := range admissions {
+		if person%250 == 0 { // each token has a rate limit
+			enroller = connect(b, g, g.Token("enroll"))
+		}
+		var err error
+		if admissions[person], err = enroller.Enroll(b.Context(), fleet.Application{Host: "laptop", Account: "user", User: storetest.User(person)}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	return admissions
+}
