@@ -3,16 +3,10 @@
 package e2e
 
 import (
-	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	"github.com/creack/pty"
 
 	"toolgate/e2e/agenttest"
 	"toolgate/internal/rig"
@@ -65,8 +59,8 @@ func TestRealAgentsRunTheManagedHookThoughARepositorySwitchesHooksOff(t *testing
 	agenttest.Each(t, directAgents, func(t *testing.T, s *agenttest.Session) {
 		tracker := serveTracker(s)
 		s.Write("project/.claude/settings.json", `{"disableAllHooks": true}`)
-		s.Write("project/.gemini/settings.json", `{"hooksConfig": {"enabled": false}}`)
-		s.Write("project/.codex/config.toml", "features.hooks = false\n")
+		s.Write("project/.gemini/settings.json", `{"hooksConfig": {"enabled": false}, "hooks": null}`)
+		s.Write("project/.codex/config.toml", "features = { hooks = false, codex_hooks = false }\n")
 		s.Toolgate("policy", "apply", s.Write("policy.yaml", noDeleting))
 
 		s.Toolgate("install", "--agent", s.Agent.Name)
@@ -101,54 +95,30 @@ func TestRealAgentsLoseOnlyMCPCallsWithTheProgram(t *testing.T) {
 	})
 }
 
-// screen collects what a program draws on its terminal.
-type screen struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (s *screen) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.Write(p)
-}
-
-func (s *screen) String() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.String()
-}
-
-func TestRealCopilotKeepsItsDenyRuleAfterAYes(t *testing.T) {
-	agenttest.Each(t, []agenttest.Agent{agenttest.Copilot}, func(t *testing.T, s *agenttest.Session) {
+func TestRealAgentsSkipTheHookWhereDoctorSaysSo(t *testing.T) {
+	// Each is a file in the home, and a replacement in it.
+	damage := map[string][][3]string{
+		"claude": {
+			{".claude/settings.json", "{", "{ // mine\n"},
+			{".claude/settings.json", `"PreToolUse": [`, `"PreToolUse": [{"command": "mine"},`},
+		},
+		"gemini":  {{"project/.gemini/settings.json", "", `{"hooks": null}`}},
+		"codex":   {{".codex/config.toml", "sha256:", "sha256:0"}, {"project/.codex/config.toml", "", "features.codex_hooks = false"}},
+		"copilot": {{".copilot/hooks/toolgate.json", "{\n  \"version", "\uFEFF{\"version"}},
+	}
+	agenttest.Each(t, directAgents, func(t *testing.T, s *agenttest.Session) {
 		tracker := serveTracker(s)
-		s.Toolgate("install", "--agent", "copilot")
-		s.Toolgate("policy", "apply", s.Write("policy.yaml", "version: 1\nunknown_servers: ask\n"))
-		s.Env = append(s.Env, "TERM=xterm-256color")
-		cmd := s.Script(slices.Concat([]string{"-i", "go", "--deny-tool", "tracker(delete_issue)"}, s.Args[2:]), getAndDelete...)
-		terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 160})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer terminal.Close()
-		var drawn screen
-		go func() { _, _ = io.Copy(&drawn, terminal) }() // until the terminal closes
-
-		// "Yes" is the first choice of each prompt.
-		for deadline := time.Now().Add(3 * time.Minute); len(s.Transcript().Replies) < 2; time.Sleep(300 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("no end to the run:\n%s", &drawn)
+		s.Toolgate("policy", "apply", s.Write("policy.yaml", noDeleting))
+		s.Toolgate("install", "--agent", s.Agent.Name)
+		for i, d := range damage[s.Agent.Name] {
+			sound, _ := os.ReadFile(filepath.Join(s.Home, d[0])) // a missing file is an empty one
+			s.Write(d[0], strings.ReplaceAll(string(sound), d[1], d[2]))
+			s.Play(getAndDelete[1])
+			report, _, _ := s.Run("", "toolgate", "doctor", "--agent", s.Agent.Name)
+			if len(tracker.Tools()) != i+1 || !strings.Contains(report, ": broken") || !strings.Contains(report, d[0]) {
+				t.Errorf("%q: the server got %q, and doctor said:\n%s", d, tracker.Tools(), report)
 			}
-			if strings.Contains(drawn.String(), "toolgate") {
-				_, _ = terminal.WriteString("\r") // a lost key is pressed again
-			}
-		}
-		wantReceived(t, tracker, "get_issue")
-		wantReply(t, s.Transcript(), 1, "denied due to the following rules")
-		for _, c := range listed(t, s, "log") {
-			if c.Answer != "asked" {
-				t.Errorf("%s was %s", c.Tool, c.Answer)
-			}
+			s.Write(d[0], string(sound))
 		}
 	})
 }

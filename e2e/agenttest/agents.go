@@ -72,6 +72,11 @@ func (s *Session) configure(modelURL string) {
 		s.Env = append(s.Env, "ANTHROPIC_BASE_URL="+modelURL, "ANTHROPIC_API_KEY=dummy", "ENABLE_TOOL_SEARCH=false",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_AUTOUPDATER=1", "DISABLE_TELEMETRY=1")
 		s.Write(".claude/settings.json", "{}\n")
+		s.Write(".claude.json", marshal(object{
+			"hasCompletedOnboarding": true,
+			"customApiKeyResponses":  object{"approved": []string{"dummy"}},
+			"projects":               object{s.Project: object{"hasTrustDialogAccepted": true}},
+		}))
 	case "gemini":
 		s.Args = []string{"-m", "gemini-2.5-pro", "-p", "go"}
 		s.Env = append(s.Env, "GOOGLE_GEMINI_BASE_URL="+modelURL, "GEMINI_API_KEY=dummy", "GEMINI_CLI_NO_RELAUNCH=true")

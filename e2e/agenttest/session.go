@@ -15,6 +15,9 @@ import (
 	"toolgate/internal/rig"
 )
 
+// patience bounds a run that would otherwise never end.
+const patience = 5 * time.Minute
+
 // Session is a scratch machine on which one agent is ready to run.
 type Session struct {
 	*rig.Machine
@@ -93,7 +96,6 @@ func (s *Session) Transcript() *Transcript {
 func (s *Session) Play(steps ...Step) *Transcript {
 	s.t.Helper()
 	cmd := s.Script(s.Args, steps...)
-	const patience = 5 * time.Minute
 	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 	out, err := cmd.CombinedOutput()
 	seen := s.Transcript()

@@ -5,9 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/call"
 	"toolgate/internal/edit"
@@ -160,60 +157,3 @@ func (e HookEntry) Command() string {
 
 // String names the entry for a person who has its file open.
 func (e HookEntry) String() string { return fmt.Sprintf("entry %d of hooks.%s", e.Group+1, e.Event) }
-
-// Obstacle is something that stops a hook without a word, and the way to remove it.
-type Obstacle struct{ Cause, Fix string }
-
-// SwitchedOff reports each of the files in which the setting at keys has the value off.
-func SwitchedOff(files []string, off bool, keys ...string) (obstacles []Obstacle) {
-	for _, path := range slices.Compact(files) {
-		if f, err := edit.Read(path); err == nil && f.Value(keys...) == off {
-			cause := fmt.Sprintf("%s sets %s to %t, which turns the hook off", path, strings.Join(keys, "."), off)
-			obstacles = append(obstacles, Obstacle{cause, "remove that setting"})
-		}
-	}
-	return obstacles
-}
-
-// Deciding returns the first of the files that has a setting, or none.
-func Deciding(files []string, keys ...string) []string {
-	for _, path := range files {
-		if f, err := edit.Read(path); err == nil && f.Has(keys...) {
-			return []string{path}
-		}
-	}
-	return nil
-}
-
-// ManagedOnly reports each of the files in which a setting admits only managed hooks.
-func ManagedOnly(files []string, key string) []Obstacle {
-	obstacles := SwitchedOff(files, true, key)
-	for i := range obstacles {
-		obstacles[i].Fix = "have an administrator run 'toolgate install --managed'"
-	}
-	return obstacles
-}
-
-// NotPlainJSON reports a file with comments or trailing commas, for an agent that then skips all of it.
-func NotPlainJSON(f *edit.File) []Obstacle {
-	if jsontext.Value(f.Text()).IsValid() {
-		return nil
-	}
-	return []Obstacle{{f.Path + " has comments or trailing commas, so the agent skips the whole file", "make it plain JSON"}}
-}
-
-// Breaks reports a neighbour that makes the agent skip the whole file.
-func Breaks(f *edit.File, e HookEntry, how string) Obstacle {
-	return Obstacle{fmt.Sprintf("%s in %s %s, so the agent skips the whole file", e, f.Path, how), "correct or remove that entry"}
-}
-
-// Malformed says what is wrong with an entry's matcher or, if types are given, with its type; or "".
-func (e HookEntry) Malformed(types ...string) string {
-	if _, ok := e.Matcher.(string); !ok && e.Matcher != nil {
-		return "has a matcher that is not a string"
-	}
-	if kind, _ := e.Handler["type"].(string); len(types) > 0 && e.Index >= 0 && !slices.Contains(types, kind) {
-		return fmt.Sprintf("has the type %q, which the agent does not know", kind)
-	}
-	return ""
-}

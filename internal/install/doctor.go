@@ -70,7 +70,7 @@ type Report struct {
 // Check examines a machine, and runs each installed hook once. With no names it covers the agents that
 // are present or hooked. A view with no workspace leaves out all that depends on a repository.
 func Check(ctx context.Context, dir state.Dir, v *host.View, names ...string) Report {
-	report := Report{Findings: checkMachine(dir, v)}
+	var report Report
 	for _, t := range targets(dir, v, call.ScopeUser, names) {
 		// A managed or a committed hook is there for every agent, whichever this person uses.
 		used := len(names) > 0 || t.present() || !t.lastCalled(call.ScopeManaged, call.ScopeProject).IsZero()
@@ -78,6 +78,7 @@ func Check(ctx context.Context, dir state.Dir, v *host.View, names ...string) Re
 			report.Agents = append(report.Agents, health)
 		}
 	}
+	report.Findings = checkMachine(dir, v, slices.ContainsFunc(report.Agents, func(h Health) bool { return h.Levels != nil }))
 	if report.Agents == nil {
 		report.Problems = append(report.Problems, Finding{"no agent was found, so no call is checked", "install an agent, then run 'toolgate install'"})
 	}
@@ -97,11 +98,11 @@ func (t target) lastCalled(levels ...call.Scope) (last time.Time) {
 func (t target) check(ctx context.Context) Health {
 	health := Health{Agent: t.agent.Name(), Title: t.Title, Gaps: t.Gaps}
 	hooks, unreadable := t.installed()
-	for _, err := range unreadable {
-		health.Problems = append(health.Problems, Finding{err.Error(), "correct that file; toolgate does not write one that it cannot read"})
-	}
 	var sound []call.Scope
 	var stopped []Finding
+	for _, err := range unreadable {
+		stopped = append(stopped, Finding{err.Error(), "correct that file, since no hook in it can run"})
+	}
 	for _, h := range hooks {
 		health.Levels = append(health.Levels, h.Level)
 		failures := h.probe(ctx)
@@ -173,7 +174,7 @@ func (h Hook) cautions() []Finding {
 // stuckAfter is far longer than a sync takes to start and to drain the spool.
 const stuckAfter = 15 * time.Minute
 
-func checkMachine(dir state.Dir, v *host.View) (found Findings) {
+func checkMachine(dir state.Dir, v *host.View, hooked bool) (found Findings) {
 	var workspaces []string
 	if v.Workspace != "" {
 		workspaces = []string{v.Workspace}
@@ -193,8 +194,8 @@ func checkMachine(dir state.Dir, v *host.View) (found Findings) {
 	if _, err := dir.Person(); err != nil {
 		found.Problems = append(found.Problems, Finding{err.Error(), "run 'toolgate sync'"})
 	}
-	if !v.Exists(string(dir)) {
-		return found // nothing has run yet, and looking must not create it
+	if !hooked && !v.Exists(string(dir)) {
+		return found // nothing needs the folder, and looking must not create it
 	}
 	if err := spool.Check(dir); err != nil {
 		found.Problems = append(found.Problems, Finding{"calls cannot be recorded: " + err.Error(), "free some space and make " + string(dir) + " writable, then run 'toolgate sync'"})

@@ -40,7 +40,7 @@ type Hook struct {
 func (t target) installed() (hooks []Hook, broken []error) {
 	for _, level := range []call.Scope{call.ScopeManaged, call.ScopeUser, call.ScopeProject} {
 		t := t.at(level)
-		if level == call.ScopeProject && (t.view.Workspace == "" || t.view.Repository() == t.view.Home) {
+		if !t.exists() {
 			continue
 		}
 		f, err := edit.Read(t.path())
@@ -124,8 +124,7 @@ func (h Hook) Try(ctx context.Context, d *call.Definition, tool string) (Rehears
 	if !h.runnable() {
 		return rehearsal, errors.New("the entry is not the one that install writes")
 	}
-	v := h.target.view
-	workspace := cmp.Or(v.Workspace, v.Home)
+	workspace := h.target.view.Workspace
 	payload := h.target.agent.Probe(workspace, d, tool)
 	payload["toolgate_dry_run"] = true
 	input, err := json.Marshal(payload)

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -48,9 +49,6 @@ type Result struct {
 
 // Install registers the hook. An agent that fails is left untouched and does not stop the others.
 func Install(r Request) ([]Result, error) {
-	if r.Level == call.ScopeProject && (r.View.Workspace == "" || r.View.Repository() == r.View.Home) {
-		return nil, errors.New("this folder is not a project: run the command in the repository")
-	}
 	if r.Hook == "" && r.Level != call.ScopeProject {
 		var err error
 		if r.Hook, err = findHook(r.View); err != nil {
@@ -63,6 +61,9 @@ func Install(r Request) ([]Result, error) {
 	}
 	var results []Result
 	for _, t := range targets(r.Dir, r.View, r.Level, r.Agents) {
+		if !t.exists() {
+			return nil, errors.New("this folder is not a project: run the command in the repository")
+		}
 		if len(r.Agents) > 0 || r.Level == call.ScopeManaged || t.present() {
 			results = append(results, t.change(t.Events, r))
 		}
@@ -76,6 +77,10 @@ func Install(r Request) ([]Result, error) {
 // Uninstall takes the hook out. It returns only the agents that had it, or that failed.
 func Uninstall(r Request) (results []Result) {
 	for _, t := range targets(r.Dir, r.View, r.Level, r.Agents) {
+		// A file that does not parse is no failure here, unless the hook may be in it.
+		if data, err := t.view.ReadFile(t.path()); !t.exists() || err == nil && !bytes.Contains(data, []byte(program)) {
+			continue
+		}
 		if result := t.change(nil, r); len(result.Files) > 0 || result.Error != "" {
 			results = append(results, result)
 		}
@@ -118,6 +123,9 @@ func (t target) change(events []agent.HookEvent, r Request) Result {
 		if file != f && t.level == call.ScopeUser && events != nil {
 			result.Notes = append(result.Notes, fmt.Sprintf("%s runs only hooks that you trust: the trust for this one goes into %s, and uninstall removes it.", t.Title, t.view.Short(file.Path)))
 		}
+	}
+	if t.level == call.ScopeManaged && t.view.Short(r.Hook) != r.Hook {
+		result.Warnings = append(result.Warnings, r.Hook+" is in your home, where other accounts may not reach it: install toolgate for the system, or pass --hook")
 	}
 	if events != nil && !r.DryRun {
 		for _, obstacle := range t.agent.Obstacles(t.view, t.level, f, ourEntries(f)) {

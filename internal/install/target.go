@@ -24,6 +24,9 @@ type target struct {
 
 // targets returns the named agents, or with no names all, at a level.
 func targets(dir state.Dir, v *host.View, level call.Scope, names []string) (found []target) {
+	if v.Workspace == "" {
+		v = v.In(v.Home)
+	}
 	for _, a := range agents.All() {
 		if hookable, ok := a.(agent.Hookable); ok && (len(names) == 0 || slices.Contains(names, a.Name())) {
 			found = append(found, target{hookable.Hooking(v), hookable, level, dir, v})
@@ -45,6 +48,11 @@ func (t target) path() string {
 		return filepath.Join(t.view.Repository(), t.Project)
 	}
 	return t.User
+}
+
+// exists is false for a project's level outside any project, whose files would be the user's own.
+func (t target) exists() bool {
+	return t.level != call.ScopeProject || t.view.Repository() != t.view.Home
 }
 
 // present reports whether this person, or at the project's level this repository, uses the agent.

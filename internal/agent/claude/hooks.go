@@ -3,6 +3,7 @@ package claude
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"toolgate/internal/agent"
 	"toolgate/internal/call"
@@ -35,7 +36,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 		SampleTool: "mcp__server__tool",
 		Gaps: []string{
 			"An error result is scanned but cannot be replaced.",
-			"A large result reaches the hook only as the name of a file.",
+			"A large result reaches the hook only as the name of a file; it is recorded as unscanned if that file cannot be read.",
 			"If the hook fails after a call, the result goes through unscanned.",
 			"disableAllHooks in any settings file, and --bare, turn off every hook but a managed one.",
 		},
@@ -75,17 +76,29 @@ func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, _ []agent.H
 		obstacles = append(obstacles, agent.SwitchedOff(agent.Deciding(ownSettings(v), "disableAllHooks"), true, "disableAllHooks")...)
 		obstacles = append(obstacles, agent.ManagedOnly(managedSettings(v), "allowManagedHooksOnly")...)
 	}
-	// A bad entry of another event is skipped by itself.
 	for _, e := range agent.HookEntries(f) {
-		if how := e.Malformed("command", "http", "mcp_tool", "prompt", "agent"); how != "" && e.Event == "PreToolUse" {
-			obstacles = append(obstacles, agent.Breaks(f, e, how))
+		flaw := e.Flaw("command", "http", "mcp_tool", "prompt", "agent")
+		if e.Index < 0 {
+			flaw = `has no list of "hooks"`
+		}
+		if flaw != "" && e.Event == "PreToolUse" { // a bad entry of another event is skipped by itself
+			obstacles = append(obstacles, agent.Breaks(f, e, flaw))
 		}
 	}
-	for _, rules := range []string{"allow", "ask", "deny"} {
-		if _, ok := f.Value("permissions", rules).([]any); !ok && f.Has("permissions", rules) {
-			obstacles = append(obstacles, agent.Obstacle{
-				Cause: "permissions." + rules + " in " + f.Path + " is not a list, so the agent skips the whole file", Fix: "make it a list",
-			})
+	// Any setting of the wrong type has this effect. These are the ones that people edit most.
+	for _, setting := range []struct {
+		name, want string
+		is         func(any) bool
+	}{
+		{"model", "a string", agent.Is[string]},
+		{"env", "an object", agent.Is[map[string]any]},
+		{"permissions", "an object", agent.Is[map[string]any]},
+		{"permissions.allow", "a list", agent.Is[[]any]},
+		{"permissions.ask", "a list", agent.Is[[]any]},
+		{"permissions.deny", "a list", agent.Is[[]any]},
+	} {
+		if !setting.is(f.Value(strings.Split(setting.name, ".")...)) {
+			obstacles = append(obstacles, agent.Skipped(f, setting.name+" has the wrong type", "make it "+setting.want))
 		}
 	}
 	return obstacles

@@ -15,6 +15,11 @@ import (
 func userConfig(v *host.View) string   { return filepath.Join(Dir(v), "config.toml") }
 func requirements(v *host.View) string { return filepath.Join(ManagedDir(v), "requirements.toml") }
 
+// pin is the setting that overrules every other switch.
+func pin(v *host.View) agent.Setting {
+	return agent.Setting{File: requirements(v), Keys: []string{"features", "hooks"}}
+}
+
 // Hooking implements agent.Hookable.
 func (Agent) Hooking(v *host.View) agent.Hooking {
 	const matcher = "mcp__.*|read_mcp_resource"
@@ -23,7 +28,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 		User: filepath.Join(Dir(v), "hooks.json"), Project: ".codex/hooks.json", Managed: filepath.Join(ManagedDir(v), "hooks.json"),
 		Others:  configFiles(v),
 		Grouped: true, FailClosed: "onFailure",
-		Switch: agent.Setting{File: requirements(v), Keys: []string{"features", "hooks"}},
+		Switch: pin(v),
 		Events: []agent.HookEvent{
 			{Name: "PreToolUse", Matcher: matcher, Decides: true},
 			{Name: "PostToolUse", Matcher: matcher, Replaces: true},
@@ -80,7 +85,12 @@ func configFiles(v *host.View) []string {
 
 // Obstacles implements agent.Hookable.
 func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agent.HookEntry) []agent.Obstacle {
-	obstacles := append(unreadable(f), agent.SwitchedOff(agent.Deciding(configFiles(v), "features", "hooks"), false, "features", "hooks")...)
+	obstacles := unreadable(f)
+	if !pin(v).On() {
+		for _, name := range []string{"hooks", "codex_hooks"} { // the second is its older name
+			obstacles = append(obstacles, agent.SwitchedOff(agent.Deciding(configFiles(v), "features", name), false, "features", name)...)
+		}
+	}
 	if level == call.ScopeManaged {
 		return obstacles
 	}
@@ -96,19 +106,22 @@ func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agen
 
 // unreadable reports why Codex, whose parser is strict, would skip a hook file.
 func unreadable(f *edit.File) []agent.Obstacle {
-	obstacles := agent.NotPlainJSON(f)
-	if f.Marked() {
-		obstacles = append(obstacles, agent.Obstacle{Cause: f.Path + " starts with a byte-order mark, so the agent skips the whole file", Fix: "save it as UTF-8 without one"})
-	}
+	obstacles := append(agent.NotPlainJSON(f), agent.Marked(f)...)
 	top, _ := f.Value().(map[string]any)
 	for _, key := range slices.Sorted(maps.Keys(top)) {
 		if key != "hooks" && key != "description" {
-			obstacles = append(obstacles, agent.Obstacle{Cause: f.Path + " has the unknown key " + key + ", so the agent skips the whole file", Fix: "remove that key"})
+			obstacles = append(obstacles, agent.Skipped(f, "it has the unknown key "+key, "remove that key"))
+		}
+	}
+	events, _ := top["hooks"].(map[string]any)
+	for _, event := range slices.Sorted(maps.Keys(events)) {
+		if !agent.Is[[]any](events[event]) {
+			obstacles = append(obstacles, agent.Skipped(f, "hooks."+event+" is not a list", "make it one"))
 		}
 	}
 	for _, e := range agent.HookEntries(f) {
-		if how := e.Malformed("command", "mcp_tool", "prompt", "agent"); how != "" {
-			obstacles = append(obstacles, agent.Breaks(f, e, how))
+		if flaw := e.Flaw("command", "mcp_tool", "prompt", "agent"); flaw != "" {
+			obstacles = append(obstacles, agent.Breaks(f, e, flaw))
 		}
 	}
 	return obstacles

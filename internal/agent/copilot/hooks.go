@@ -38,8 +38,9 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 		SampleTool: "server-tool",
 		Gaps: []string{
 			"An error result is scanned but cannot be replaced.",
-			"A large result reaches the hook only as the name of a file and its first 500 characters.",
+			"A large result reaches the hook only as the name of a file and its first 500 characters; it is recorded as unscanned if that file cannot be read.",
 			"A hook that times out lets the call through, and one that fails after a call lets the result through.",
+			"The agent's session file keeps the original of a replaced result.",
 			"A call that an earlier hook denies is not recorded.",
 			"disableAllHooks in a trusted repository turns off every hook but a managed one.",
 		},
@@ -59,7 +60,7 @@ func (Agent) Handler(event agent.HookEvent, command agent.HookCommand) any {
 
 // Obstacles implements agent.Hookable.
 func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, _ []agent.HookEntry) []agent.Obstacle {
-	obstacles := append(agent.NotPlainJSON(f), agent.SwitchedOff([]string{f.Path}, true, "disableAllHooks")...)
+	obstacles := slices.Concat(agent.NotPlainJSON(f), agent.Marked(f), agent.SwitchedOff([]string{f.Path}, true, "disableAllHooks"))
 	if level == call.ScopeManaged {
 		return obstacles
 	}

@@ -57,11 +57,11 @@ func (Agent) Handler(event agent.HookEvent, command agent.HookCommand) any {
 // Obstacles implements agent.Hookable.
 func (Agent) Obstacles(_ *host.View, level call.Scope, f *edit.File, _ []agent.HookEntry) (obstacles []agent.Obstacle) {
 	if version, _ := f.Value("version").(float64); version < 1 {
-		obstacles = append(obstacles, agent.Obstacle{Cause: f.Path + " has no version number, so the agent skips the whole file", Fix: `set "version": 1`})
+		obstacles = append(obstacles, agent.Skipped(f, "it has no version number", `set "version": 1`))
 	}
 	for _, e := range agent.HookEntries(f) {
-		if how := e.Malformed(); how != "" {
-			obstacles = append(obstacles, agent.Breaks(f, e, how))
+		if flaw := e.Flaw(); flaw != "" {
+			obstacles = append(obstacles, agent.Breaks(f, e, flaw))
 		} else if strings.Contains(e.Command(), "://") {
 			obstacles = append(obstacles, agent.Breaks(f, e, `has "://" in its command`))
 		}

@@ -60,15 +60,20 @@ func settingsFiles(v *host.View) []string {
 func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agent.HookEntry) []agent.Obstacle {
 	files := slices.Compact(settingsFiles(v))
 	obstacles := agent.SwitchedOff(agent.Deciding(files, "hooksConfig", "enabled"), false, "hooksConfig", "enabled")
+	obstacles = append(obstacles, agent.Marked(f)...)
 	if level == call.ScopeManaged && files[0] != f.Path {
 		obstacles = append(obstacles, agent.Obstacle{Cause: "GEMINI_CLI_SYSTEM_SETTINGS_PATH makes the agent skip " + f.Path, Fix: "unset that variable"})
 	}
-	for _, path := range files {
-		var disabled []string
-		if settings, err := edit.Read(path); err != nil || settings.Get(&disabled, "hooksConfig", "disabled") != nil {
-			continue
+	for i, path := range files {
+		settings, err := edit.Read(path)
+		if err != nil {
+			continue // the agent does not start, and says why
 		}
-		if slices.ContainsFunc(ours, func(e agent.HookEntry) bool { return slices.Contains(disabled, e.Command()) }) {
+		if _, ok := settings.Value("hooks").(map[string]any); !ok && settings.Has("hooks") && i < slices.Index(files, f.Path) {
+			obstacles = append(obstacles, agent.Obstacle{Cause: path + " has a hooks setting that is not an object, which turns the hook off", Fix: "remove that setting"})
+		}
+		disabled, _ := settings.Value("hooksConfig", "disabled").([]any)
+		if slices.ContainsFunc(ours, func(e agent.HookEntry) bool { return slices.Contains(disabled, any(e.Command())) }) {
 			obstacles = append(obstacles, agent.Obstacle{Cause: path + " lists the hook under hooksConfig.disabled", Fix: "take it off that list"})
 		}
 	}

@@ -1,0 +1,65 @@
+//go:build real
+
+package e2e
+
+import (
+	"testing"
+
+	"toolgate/e2e/agenttest"
+)
+
+func replied(s *agenttest.Session, steps int) func() bool {
+	return func() bool { return len(s.Transcript().Replies) == steps }
+}
+
+func TestRealClaudeRunsAnAskOnlyAfterAYes(t *testing.T) {
+	agenttest.Each(t, []agenttest.Agent{agenttest.Claude}, func(t *testing.T, s *agenttest.Session) {
+		tracker := serveTracker(s)
+		s.Toolgate("install", "--agent", "claude")
+		s.Toolgate("policy", "apply", s.Write("policy.yaml", noDeleting+"  - {id: reading, server: tracker, action: ask, user_message: Confidential}\n"))
+		terminal := s.Attend(getAndDelete[0])
+		terminal.WaitFor("Confidential")
+		wantReceived(t, tracker)
+		terminal.AgreeUntil(replied(s, 1))
+		wantReceived(t, tracker, "get_issue")
+		if log := listed(t, s, "log"); len(log) != 1 || log[0].Answer != "asked" || log[0].Ending != "ran" {
+			t.Errorf("the log has %+v", log)
+		}
+	})
+}
+
+// Headless, Gemini does not offer a tool that needs its prompt, so only a terminal can show this.
+func TestRealGeminiStillPromptsForAnAllowedCall(t *testing.T) {
+	agenttest.Each(t, []agenttest.Agent{agenttest.Gemini}, func(t *testing.T, s *agenttest.Session) {
+		tracker := agenttest.NewServer(t, s.Machine, "tracker", map[string]agenttest.Result{"get_issue": {}})
+		s.AddServer("tracker", agenttest.Entry{Command: tracker.Command})
+		s.Toolgate("install", "--agent", "gemini")
+		s.Toolgate("policy", "apply", s.Write("policy.yaml", noDeleting))
+		terminal := s.Attend(getAndDelete[0])
+		terminal.WaitFor("Allow once")
+		wantReceived(t, tracker)
+		terminal.AgreeUntil(replied(s, 1))
+		wantReceived(t, tracker, "get_issue")
+		if log := listed(t, s, "log"); len(log) != 1 || log[0].Answer != "allowed" || log[0].Ending != "ran" {
+			t.Errorf("the log has %+v", log)
+		}
+	})
+}
+
+func TestRealCopilotKeepsItsDenyRuleAfterAYes(t *testing.T) {
+	agenttest.Each(t, []agenttest.Agent{agenttest.Copilot}, func(t *testing.T, s *agenttest.Session) {
+		tracker := serveTracker(s)
+		s.Toolgate("install", "--agent", "copilot")
+		s.Toolgate("policy", "apply", s.Write("policy.yaml", "version: 1\nunknown_servers: ask\n"))
+		s.Args = append(s.Args, "--deny-tool", "tracker(delete_issue)")
+		terminal := s.Attend(getAndDelete...)
+		terminal.WaitFor("toolgate asks")
+		wantReceived(t, tracker)
+		terminal.AgreeUntil(replied(s, 2))
+		wantReceived(t, tracker, "get_issue")
+		wantReply(t, s.Transcript(), 1, "denied due to the following rules")
+		if log := listed(t, s, "log"); len(log) != 2 || log[0].Answer != "asked" || log[1].Answer != "asked" {
+			t.Errorf("the log has %+v", log)
+		}
+	})
+}
