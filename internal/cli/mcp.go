@@ -33,6 +33,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		a.mcpLogoutCommand(),
 		a.mcpPinCommand(),
 		a.mcpAuditCommand(),
+		a.mcpWrapCommand("wrap", "Put a server behind the proxy in a client's config"),
+		a.mcpWrapCommand("unwrap", "Take a server out from behind the proxy"),
 	)
 }
 

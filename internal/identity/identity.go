@@ -4,6 +4,8 @@ package identity
 import (
 	"cmp"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -162,6 +164,12 @@ func (l *launch) checkLauncher(command string) {
 	// A project's own interpreter, as in a virtual environment, is no worse than its own script.
 	if strings.HasPrefix(l.server.Identity, "command:./") {
 		return
+	}
+	// The toolgate beside this program is as trustworthy as this program, wherever that is.
+	if programName(path) == "toolgate" {
+		if self, err := os.Executable(); err == nil && filepath.Dir(self) == filepath.Dir(command) {
+			return
+		}
 	}
 	if l.untrustedPath(path) {
 		l.doubt("its launcher is a file in the project or in a shared folder")

@@ -102,10 +102,9 @@ func named(path string) bool {
 // IsHook reports whether path can be a Request's Hook. Only by its name does uninstall know it again.
 func IsHook(path string) bool { return filepath.IsAbs(path) && named(path) }
 
-// findHook returns the path of the toolgate-hook that came with this program. It prefers a name on the
+// Program returns the path of toolgate, or of the toolgate-hook that came with it. It prefers a name on the
 // PATH for the same file, since package managers keep that link while the folder behind it changes.
-func findHook(v *host.View) (string, error) {
-	name := program
+func Program(v *host.View, name string) (string, error) {
 	if v.OS == "windows" {
 		name += ".exe"
 	}

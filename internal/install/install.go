@@ -51,7 +51,7 @@ type Result struct {
 func Install(r Request) ([]Result, error) {
 	if r.Hook == "" && r.Level != call.ScopeProject {
 		var err error
-		if r.Hook, err = findHook(r.View); err != nil {
+		if r.Hook, err = Program(r.View, program); err != nil {
 			return nil, err
 		}
 		// A program that is staged with the files will be at its path below the root.
