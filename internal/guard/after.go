@@ -40,6 +40,9 @@ func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome))
 	if r.DryRun {
 		return
 	}
+	if r.Door == call.DoorACP {
+		g.closeTicket(r)
+	}
 	// The same event from two installed entries gets the same id, and is kept once.
 	tail := fnv.New64a()
 	_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event)) // a hash never fails
@@ -48,6 +51,17 @@ func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome))
 		event.Time = r.Time
 	}
 	_ = g.Record(event) // doctor reports a spool that takes nothing
+}
+
+// closeTicket keeps a call that has ended, and may have been declined, from vouching for an equal one.
+func (g *Guard) closeTicket(r *Request) {
+	g.withTickets(r, func(d *drawer) {
+		for i := range d.tickets {
+			if t := &d.tickets[i]; t.call == r.ID {
+				t.ended, d.changed = true, true
+			}
+		}
+	})
 }
 
 // findCall claims the ticket of a hook's after-event, and reports whether there is an outcome to

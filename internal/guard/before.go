@@ -86,6 +86,9 @@ func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
 			answer, r.Call.Agent, r.Call.Conversation, d.changed = t.answer, t.agent, t.conversation, true
 		}
 	})
+	if answer == call.Asked && r.Door == call.DoorACP {
+		return call.Passed // the request for permission is that very prompt, which nobody has answered yet
+	}
 	return answer
 }
 

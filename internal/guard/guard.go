@@ -66,6 +66,9 @@ type Request struct {
 	Claim string
 	// Fault is why the door could not read the call's arguments or its result, or nil.
 	Fault error
+	// Unseen says that the agent does not tell the arguments, so that a condition on them fails.
+	// Call.Arguments then holds its description of the call, which is scanned and keys an approval.
+	Unseen bool
 
 	// Prompts reports whether the door can dependably put an ask to the person. Nil means no.
 	Prompts func(policy.Set) bool

@@ -53,7 +53,11 @@ func (g *Guard) judge(r *Request) *judgement {
 		unread = r.Fault
 	}
 
-	j := &judgement{set: set, Decision: call.Decision{Call: *c, Door: r.Door, Claim: text.Cut(r.Claim, maxName), Verdict: set.Decide(c)}}
+	decide := set.Decide
+	if r.Unseen {
+		decide = set.DecideUnseen
+	}
+	j := &judgement{set: set, Decision: call.Decision{Call: *c, Door: r.Door, Claim: text.Cut(r.Claim, maxName), Verdict: decide(c)}}
 	v := &j.Verdict
 	j.Findings = recorded(findings, "arguments", scanning.Arguments.Wanted)
 	scanning.Judge(v, j.Findings)
@@ -82,7 +86,7 @@ func (g *Guard) judge(r *Request) *judgement {
 		j.stamp = past.stamp(watched)
 	}
 	j.Write = !set.Reads(j.Reading())
-	j.mask(findings, unread == nil)
+	j.mask(findings, unread == nil && !r.Unseen)
 	return j
 }
 

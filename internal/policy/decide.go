@@ -18,6 +18,11 @@ func (s Set) Decide(c *call.Call) call.Verdict {
 	return s.decide(c, &facts{arguments: when.Arguments{JSON: c.Arguments}})
 }
 
+// DecideUnseen is Decide for a call whose arguments are not known. A condition that reads one fails.
+func (s Set) DecideUnseen(c *call.Call) call.Verdict {
+	return s.decide(c, &facts{arguments: when.Arguments{Hidden: []string{""}}})
+}
+
 // facts is what conditions know about a call's arguments.
 type facts struct {
 	arguments when.Arguments

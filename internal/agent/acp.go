@@ -1,0 +1,32 @@
+package agent
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+
+	"toolgate/internal/rawjson"
+)
+
+// Peer is an agent whose way of speaking the Agent Client Protocol is known.
+type Peer interface {
+	Agent
+	// Greeted reports whether the result of ACP's initialize is this agent's.
+	Greeted(result rawjson.Object) bool
+	// ReadToolCall says what a tool call is, from all that the agent has sent about it. It never
+	// goes by the title, which the model and the server help to write.
+	ReadToolCall(toolCall rawjson.Object) ToolCall
+}
+
+// ToolCall is the MCP call that an ACP agent is about to make. The zero value says that it names none.
+type ToolCall struct {
+	Server, Tool string
+	// Arguments is nil when the agent does not send them.
+	Arguments jsontext.Value
+}
+
+// AuthMethods returns the ids of the ways to sign in that the result of ACP's initialize offers.
+func AuthMethods(result rawjson.Object) (ids []string) {
+	for method := range rawjson.Each(result.Get("authMethods")) {
+		ids = append(ids, rawjson.String(rawjson.At(method, "id")))
+	}
+	return ids
+}
