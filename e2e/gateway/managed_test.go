@@ -77,6 +77,7 @@ func TestRealManagedMachine(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
 		"InstallFirst":  {install + " && " + enroll + " --user a@example.com", "a@example.com"},
 		"EnrolFirst":    {enroll + " --user a@example.com && " + install, "a@example.com"},
+		"JamfScript":    {"sh '" + rig.Checkout("deploy", "jamf", "install.sh") + "' / laptop user $URL $TOKEN a@example.com", "a@example.com"},
 		"SharedMachine": {install + " && " + enroll, "b@example.com"},
 	} {
 		t.Run(name, func(t *testing.T) {

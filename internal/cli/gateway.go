@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -31,7 +32,7 @@ const (
 // routeTo returns the way to a gateway, trusting the CA in a file, else the one that the environment names.
 func (a *app) routeTo(address, caFile string) (api.Route, error) {
 	route := api.RouteTo(address)
-	if caFile = cmp.Or(caFile, a.view.Getenv(caVariable), a.view.Getenv("SSL_CERT_FILE")); caFile == "" {
+	if caFile = cmp.Or(caFile, a.view.Getenv(caVariable), a.view.Getenv("SSL_CERT_FILE")); caFile == "" || !strings.HasPrefix(route.URL, "https:") {
 		return route, nil
 	}
 	pem, err := a.view.ReadFile(caFile)
