@@ -37,8 +37,8 @@ func BenchmarkIngest(b *testing.B) {
 		for _, perUpload := range []int{50, 10, 1} {
 			b.Run(fmt.Sprint(perUpload), func(b *testing.B) {
 				rounds := max(1, min(calls, calls*perUpload/10)/perUpload/storetest.People)
-				rate, peak := gatewayRate(b, database(b), rounds, perUpload)
-				fmt.Printf("  %2d calls an upload: %6.0f calls a second, in %3d MB", perUpload, rate, peak>>20)
+				rate, cpu, peak := gatewayRate(b, database(b), rounds, perUpload)
+				fmt.Printf("  %2d calls an upload: %6.0f calls a second, in %3d MB, %3d µs of the gateway's CPU each", perUpload, rate, peak>>20, cpu.Microseconds())
 				if opa > 0 {
 					fmt.Printf("  %5.2f× OPA", rate/opa)
 				}
@@ -92,8 +92,9 @@ func postBody(ctx context.Context, client *http.Client, url string, header http.
 	return string(answer), err
 }
 
-// gatewayRate returns the calls that are acknowledged a second, and the gateway's peak memory in bytes.
-func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float64, peak int64) {
+// gatewayRate returns the calls that are acknowledged a second, and the gateway's processor time for
+// each, enrolment included, and its peak memory in bytes.
+func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float64, cpu time.Duration, peak int64) {
 	g := rig.NewMachine(b).Serve("--db", source)
 	senders := make([]sender, storetest.People)
 	for person, admission := range enrolDevices(b, g, len(senders)) {
@@ -125,7 +126,8 @@ func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float
 	if found := countCalls(b, storetest.Open(b, source)); found != calls {
 		b.Fatalf("%d calls were acknowledged, and %d are recorded", calls, found)
 	}
-	return float64(calls) / took.Seconds(), peak
+	cpu = g.Cmd.ProcessState.UserTime() + g.Cmd.ProcessState.SystemTime()
+	return float64(calls) / took.Seconds(), cpu / time.Duration(calls), peak
 }
 
 func peakMemory(b *testing.B, pid int) int64 {
