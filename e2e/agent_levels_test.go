@@ -59,7 +59,7 @@ func TestRealAgentsRunTheManagedHookThoughARepositorySwitchesHooksOff(t *testing
 	agenttest.Each(t, directAgents, func(t *testing.T, s *agenttest.Session) {
 		tracker := serveTracker(s)
 		s.Write("project/.claude/settings.json", `{"disableAllHooks": true}`)
-		s.Write("project/.gemini/settings.json", `{"hooksConfig": {"enabled": false}, "hooks": null}`)
+		s.Write("project/.gemini/settings.json", `{"hooksConfig": {"enabled": false}}`)
 		s.Write("project/.codex/config.toml", "features = { hooks = false, codex_hooks = false }\n")
 		s.Toolgate("policy", "apply", s.Write("policy.yaml", noDeleting))
 
@@ -71,6 +71,10 @@ func TestRealAgentsRunTheManagedHookThoughARepositorySwitchesHooksOff(t *testing
 		}
 
 		s.Toolgate("install", "--managed")
+		command := filepath.Join(rig.Bin(t), "toolgate-hook") + " --agent gemini --level managed"
+		twin := map[string]any{"type": "command", "command": command, "timeout": 1}
+		s.Set("project/.gemini/settings.json", []any{map[string]any{"hooks": []any{twin}}}, "hooks", "BeforeTool")
+		s.Set("project/.gemini/settings.json", []string{command}, "hooksConfig", "disabled")
 		s.Play(getAndDelete...)
 		wantReceived(t, tracker, "delete_issue", "get_issue")
 		if report := s.Toolgate("doctor", "--agent", s.Agent.Name); !strings.Contains(report, ": working") {

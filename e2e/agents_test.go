@@ -133,9 +133,11 @@ func TestRealAgentsObeyThePolicy(t *testing.T) {
 func TestRealAgentsKeepAKeyFromTheModel(t *testing.T) {
 	agenttest.Each(t, agenttest.All, func(t *testing.T, s *agenttest.Session) {
 		key := fake.Of("stripe-access-token", 1).Value
+		other := fake.Of("stripe-access-token", 2).Value
 		result := agenttest.Result{Text: "the key is " + key + " for now"}
 		s.Serve("tracker", map[string]agenttest.Result{
 			"get_key": result, agenttest.Resource: result, "get_much": {Text: result.Text, Size: 300 << 10},
+			"get_error": {Text: "no access with " + other, Error: true},
 		})
 		steps := []agenttest.Step{{Server: "tracker", Tool: "get_key"}}
 		if s.Agent != agenttest.Copilot { // it has no tool for resources
@@ -149,18 +151,26 @@ func TestRealAgentsKeepAKeyFromTheModel(t *testing.T) {
 		s.Toolgate("install", "--agent", s.Agent.Name)
 		s.Toolgate("policy", "apply", s.Write("policy.yaml", "version: 1\nunknown_servers: allow\n"))
 		seen := s.Play(append(steps, agenttest.Step{Server: "tracker", Tool: "get_much"},
-			agenttest.Step{Server: "tracker", Tool: "get_key", Arguments: `{"id":"again"}`})...)
+			agenttest.Step{Server: "tracker", Tool: "get_error"})...)
 		for i := range steps {
 			wantReply(t, seen, i, "the key is [REDACTED:stripe-access-token] for now")
 		}
 		if seen.Saw(key) {
 			t.Errorf("the key reached the model: %.2000q", seen.Replies)
 		}
-		if log := s.Toolgate("log", "--json"); strings.Count(log, "\n") != len(seen.Replies) || strings.Count(log, `"stripe-access-token"`) != len(seen.Replies) {
-			t.Errorf("want %d calls, each with the finding:\n%s", len(seen.Replies), log)
+		// The gaps that doctor lists: only Gemini lets a hook replace an error, and Codex shows it to none.
+		if seen.Saw(other) == (s.Agent == agenttest.Gemini) {
+			t.Errorf("of the error, the model read %s", seen.Replies[len(steps)+1])
 		}
-		for _, path := range filesHolding(t, string(s.Dir), key) {
-			t.Errorf("the key is in %s", path)
+		findings := len(seen.Replies)
+		if s.Agent.Name == "codex" {
+			findings--
+		}
+		if log := s.Toolgate("log", "--json"); strings.Count(log, "\n") != len(seen.Replies) || strings.Count(log, `"stripe-access-token"`) != findings {
+			t.Errorf("want %d calls, %d of them with the finding:\n%s", len(seen.Replies), findings, log)
+		}
+		for _, path := range slices.Concat(filesHolding(t, string(s.Dir), key), filesHolding(t, string(s.Dir), other)) {
+			t.Errorf("a key is in %s", path)
 		}
 	})
 }

@@ -95,6 +95,8 @@ type HookCommand struct {
 	Sh, PowerShell string
 	// Committed says that the entry is for every system, not for this one.
 	Committed bool
+	// Name is a name for the entry that a repository cannot guess. It is empty for a committed one.
+	Name string
 }
 
 // Single returns the command for an agent that takes only one, and runs it in the system's shell.
@@ -153,6 +155,12 @@ func (e HookEntry) Command() string {
 		}
 	}
 	return ""
+}
+
+// Name returns the handler's name, or "".
+func (e HookEntry) Name() string {
+	name, _ := e.Handler["name"].(string)
+	return name
 }
 
 // String names the entry for a person who has its file open.

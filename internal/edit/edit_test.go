@@ -1,8 +1,10 @@
 package edit_test
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -100,6 +102,28 @@ func FuzzSetThenDeleteKeepsEveryOtherValue(f *testing.F) {
 		must(t, file.Delete("a", "b"))
 		if diff := file.Diff(); strings.Count(diff, "\n") > 1 {
 			t.Fatal(diff)
+		}
+	})
+}
+
+func FuzzAnyKeyCanBeDeleted(f *testing.F) {
+	for _, c := range layouts {
+		f.Add(c.after, c.name == "a.toml")
+	}
+	f.Add("{\"a\": 1 // c\n, \"b\": [\n1, /* d */ 2], // e\n\"c\": 3}", false)
+	f.Add("a = { b.c = 1, b.d = 2 }\n[[e]]\nf = 1\n[[e]]\n", true)
+	f.Fuzz(func(t *testing.T, src string, isTOML bool) {
+		_, path := scratch(t, map[bool]string{true: "a.toml", false: "a.json"}[isTOML], src)
+		file, err := edit.Read(path)
+		if err != nil {
+			return
+		}
+		want := maps.Clone(file.Value().(map[string]any))
+		for key := range want {
+			must(t, file.Delete(key))
+			if delete(want, key); !reflect.DeepEqual(file.Value(), want) {
+				t.Fatalf("deleting %q left %q", key, file.Text())
+			}
 		}
 	})
 }

@@ -52,7 +52,7 @@ func (p *Plan) Open(path string) (*File, error) {
 	}
 	f, err := read(path, target, p.noteFor(path))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w; correct that, and run the command again", err)
 	}
 	p.files = append(p.files, f)
 	return f, nil

@@ -82,7 +82,7 @@ func (t target) intact(event agent.HookEvent, e agent.HookEntry) bool {
 	command := t.command(event, program)
 	if !command.Committed {
 		powerShell, _ := e.Handler["powershell"].(string)
-		command = agent.HookCommand{Sh: e.Command(), PowerShell: powerShell}
+		command = agent.HookCommand{Sh: e.Command(), PowerShell: powerShell, Name: e.Name()}
 	}
 	var want map[string]any
 	data, err := json.Marshal(t.agent.Handler(event, command))

@@ -5,6 +5,7 @@ package install
 import (
 	"bytes"
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -172,8 +173,12 @@ func (t target) edit(plan *edit.Plan, f *edit.File, events []agent.HookEvent, ho
 // already keeps its place, because an agent can tie trust to a position.
 func (t target) register(f *edit.File, events []agent.HookEvent, hook string) error {
 	var errs []error
-	kept := map[string]bool{}
-	for _, e := range slices.Backward(ourEntries(f)) {
+	ours, kept := ourEntries(f), map[string]bool{}
+	name := "toolgate-" + strings.ToLower(rand.Text()[:12])
+	for _, e := range ours {
+		name = cmp.Or(e.Name(), name)
+	}
+	for _, e := range slices.Backward(ours) {
 		i := slices.IndexFunc(events, func(event agent.HookEvent) bool { return event.Name == e.Event })
 		place := e.Keys()
 		group := place[:3]
@@ -182,21 +187,25 @@ func (t target) register(f *edit.File, events []agent.HookEvent, hook string) er
 		}
 		if i >= 0 && !kept[e.Event] && len(place) == len(group) {
 			kept[e.Event] = true
-			errs = append(errs, f.Set(t.item(events[i], t.command(events[i], hook)), place...))
+			errs = append(errs, f.Set(t.item(events[i], hook, name), place...))
 		} else {
 			errs = append(errs, f.Delete(place...), f.Prune("hooks", e.Event))
 		}
 	}
 	for _, event := range events {
 		if !kept[event.Name] {
-			errs = append(errs, f.Append(t.item(event, t.command(event, hook)), "hooks", event.Name))
+			errs = append(errs, f.Append(t.item(event, hook, name), "hooks", event.Name))
 		}
 	}
 	return cmp.Or(errs...) // the first error is the cause of the rest
 }
 
-// item returns what stands in an event's list to run a command.
-func (t target) item(event agent.HookEvent, command agent.HookCommand) any {
+// item returns what stands in an event's list to run the hook.
+func (t target) item(event agent.HookEvent, hook, name string) any {
+	command := t.command(event, hook)
+	if !command.Committed {
+		command.Name = name
+	}
 	handler := t.agent.Handler(event, command)
 	if !t.Grouped {
 		return handler

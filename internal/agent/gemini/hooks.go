@@ -32,18 +32,20 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 			"Under 'gemini --acp' no tool hook runs.",
 			"A hook that is killed or times out lets the call, or its result, through.",
 			"A replaced result reaches the model as an error.",
-			"hooksConfig.disabled in any settings file turns off even a managed hook.",
+			"The user can turn off even a managed hook, with hooksConfig.disabled or GEMINI_CLI_SYSTEM_SETTINGS_PATH.",
 		},
 	}
 }
 
-// Handler implements agent.Hookable.
+// Handler implements agent.Hookable. Without a name, a repository could list the command under
+// hooksConfig.disabled, or put a copy that times out in its place: Gemini runs only the first of equals.
 func (Agent) Handler(_ agent.HookEvent, command agent.HookCommand) any {
 	return struct {
+		Name         string `json:"name,omitempty"`
 		Type         string `json:"type"`
 		Command      string `json:"command"`
 		Milliseconds int    `json:"timeout"`
-	}{"command", command.Single(), agent.HookTimeout * 1000}
+	}{command.Name, "command", command.Single(), agent.HookTimeout * 1000}
 }
 
 // settingsFiles returns the settings files, the winning one first.
@@ -73,7 +75,7 @@ func (Agent) Obstacles(v *host.View, level call.Scope, f *edit.File, ours []agen
 			obstacles = append(obstacles, agent.Obstacle{Cause: path + " has a hooks setting that is not an object, which turns the hook off", Fix: "remove that setting"})
 		}
 		disabled, _ := settings.Value("hooksConfig", "disabled").([]any)
-		if slices.ContainsFunc(ours, func(e agent.HookEntry) bool { return slices.Contains(disabled, any(e.Command())) }) {
+		if slices.ContainsFunc(ours, func(e agent.HookEntry) bool { return slices.Contains(disabled, any(cmp.Or(e.Name(), e.Command()))) }) {
 			obstacles = append(obstacles, agent.Obstacle{Cause: path + " lists the hook under hooksConfig.disabled", Fix: "take it off that list"})
 		}
 	}
