@@ -123,9 +123,6 @@ func (f *File) result() (data []byte, exists bool) {
 	return f.encode(src), f.existed || src != ""
 }
 
-// Existed reports whether the file was there when it was opened.
-func (f *File) Existed() bool { return f.existed }
-
 // Changed reports whether applying the plan would touch the file.
 func (f *File) Changed() bool {
 	data, exists := f.result()

@@ -151,10 +151,15 @@ func (h Hook) probe(ctx context.Context) []Finding {
 		return nil
 	}
 	server := &call.Definition{Name: "toolgate", Command: "toolgate", Scope: call.ScopeUser}
-	if _, err := h.Try(ctx, server, "doctor"); err != nil {
-		return []Finding{{fmt.Sprintf("the command in %s does not work (%v)", h.File, err), "put " + program + " back, or " + h.target.again()}}
+	_, err := h.Try(ctx, server, "doctor")
+	if err == nil {
+		return nil
 	}
-	return nil
+	fix := "put " + program + " back, or " + h.target.again()
+	if h.Level == call.ScopeProject {
+		fix = "add the folder of " + program + " to the PATH"
+	}
+	return []Finding{{fmt.Sprintf("the command in %s does not work (%v)", h.File, err), fix}}
 }
 
 // cautions returns what does not stop the hook and still defeats the purpose of its level.

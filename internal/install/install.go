@@ -125,15 +125,24 @@ func (t target) change(events []agent.HookEvent, r Request) Result {
 			result.Notes = append(result.Notes, fmt.Sprintf("%s runs only hooks that you trust: the trust for this one goes into %s, and uninstall removes it.", t.Title, t.view.Short(file.Path)))
 		}
 	}
-	if t.level == call.ScopeManaged && t.view.Short(r.Hook) != r.Hook {
-		result.Warnings = append(result.Warnings, r.Hook+" is in your home, where other accounts may not reach it: install toolgate for the system, or pass --hook")
-	}
 	if events != nil && !r.DryRun {
-		for _, obstacle := range t.agent.Obstacles(t.view, t.level, f, ourEntries(f)) {
-			result.Warnings = append(result.Warnings, obstacle.Cause+": "+obstacle.Fix)
-		}
+		result.Warnings = t.warnings(f, r.Hook)
 	}
 	return result
+}
+
+// warnings returns what will keep the hook that was just installed in f from running.
+func (t target) warnings(f *edit.File, hook string) (warnings []string) {
+	switch {
+	case t.level == call.ScopeManaged && t.view.Short(hook) != hook:
+		warnings = append(warnings, hook+" is in your home, where other accounts may not reach it: install toolgate for the system, or pass --hook")
+	case t.level == call.ScopeProject && !t.onPath(program):
+		warnings = append(warnings, program+" is not on your PATH, so your own MCP calls here get the install hint: add its folder")
+	}
+	for _, obstacle := range t.agent.Obstacles(t.view, t.level, f, ourEntries(f)) {
+		warnings = append(warnings, obstacle.Cause+": "+obstacle.Fix)
+	}
+	return warnings
 }
 
 func (t target) edit(plan *edit.Plan, f *edit.File, events []agent.HookEvent, hook string) error {

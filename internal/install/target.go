@@ -60,14 +60,14 @@ func (t target) present() bool {
 	if t.view.Exists(t.Dir) || t.level == call.ScopeProject && t.view.Exists(filepath.Dir(t.path())) {
 		return true
 	}
-	for _, dir := range filepath.SplitList(t.view.Getenv("PATH")) {
-		for _, name := range t.Programs {
-			if _, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.Programs, t.onPath)
+}
+
+func (t target) onPath(name string) bool {
+	return slices.ContainsFunc(filepath.SplitList(t.view.Getenv("PATH")), func(dir string) bool {
+		_, err := exec.LookPath(filepath.Join(dir, name))
+		return err == nil && filepath.IsAbs(dir)
+	})
 }
 
 // again returns the command that installs the target.
