@@ -34,13 +34,22 @@ func maskWords(argv []string, all bool) []string {
 		case all && i > 0 && randomWord(arg):
 			out[i] = Hidden
 		default:
-			out[i] = maskText(arg, all)
+			out[i] = maskWord(arg, all)
 		}
 		if base := arg[strings.LastIndexByte(arg, '/')+1:]; passwordFlag(base, "-p") || passwordFlag(base, "-a") {
 			program = base
 		}
 	}
 	return out
+}
+
+// maskWord masks a word that may be a command line of its own, as after `sh -c`. It goes only one
+// level down, which keeps the time linear.
+func maskWord(word string, all bool) string {
+	if all && strings.Contains(word, " -") {
+		word = Text(word)
+	}
+	return maskText(word, all)
 }
 
 // randomWord leaves out paths, packages and images, which hold hashes that are no secrets.
@@ -59,12 +68,10 @@ func passwordFlag(program, flag string) bool {
 }
 
 // Text masks the credentials in free text, such as a shell command, a header or a config file.
-func Text(s string) string { return maskLine(s, false) }
-
-// maskLine masks text that may be a command line, keeping its spacing and quotes.
-func maskLine(s string, all bool) string {
+// It keeps the spacing and the quotes.
+func Text(s string) string {
 	if !strings.HasPrefix(s, "-") && !strings.Contains(s, " -") {
-		return maskText(s, all)
+		return maskText(s, false)
 	}
 	var argv []string
 	var spans [][2]int
@@ -76,11 +83,11 @@ func maskLine(s string, all bool) string {
 	}
 	var out strings.Builder
 	done := 0
-	for i, word := range maskWords(argv, all) {
+	for i, word := range maskWords(argv, false) {
 		out.WriteString(s[done:spans[i][0]] + word)
 		done = spans[i][1]
 	}
-	return maskText(out.String()+s[done:], all)
+	return maskText(out.String()+s[done:], false)
 }
 
 func isSpace(b byte) bool { return b == ' ' || b == '\t' || b == '\r' || b == '\n' }
