@@ -69,7 +69,7 @@ func (g *Guard) closeTicket(r *Request) {
 func (g *Guard) findCall(r *Request, declined bool) (ran bool) {
 	g.withTickets(r, func(d *drawer) {
 		d.changed = true
-		passed := func(t *ticket) bool { return t.answer != "" && !t.answer.Blocks() }
+		passed := func(t *ticket) bool { return t.answer != "" && !t.answer.Blocks() && t.agrees(r) }
 		t := d.oldest(r, func(t *ticket) bool {
 			return r.Sighting.Native != "" && t.native == r.Sighting.Native && (declined || !t.answer.Blocks())
 		})

@@ -109,6 +109,13 @@ func (t *ticket) openTo(r *Request) bool {
 	})
 }
 
+// agrees reports whether t and r are for the same server, as far as both know it.
+func (t *ticket) agrees(r *Request) bool {
+	theirs, mine := t.getReadings(), r.Call.Readings
+	return len(theirs) == 0 || len(mine) == 0 || theirs[0].Server.Unnamed || mine[0].Server.Unnamed ||
+		theirs[0].Server.Name == mine[0].Server.Name && theirs[0].Server.Identity == mine[0].Server.Identity
+}
+
 // drawer is the tickets for one set of arguments.
 type drawer struct {
 	tickets []ticket
@@ -129,7 +136,7 @@ func (d *drawer) oldest(r *Request, also func(*ticket) bool) *ticket {
 // takes the newest, since an older one is of a call that was stopped before this entry ran.
 func (d *drawer) echoed(r *Request) *ticket {
 	for i := range slices.Backward(d.tickets) {
-		if t := &d.tickets[i]; !t.ended && t.age(r.Time) < echoLasts && t.openTo(r) {
+		if t := &d.tickets[i]; !t.ended && t.age(r.Time) < echoLasts && t.openTo(r) && t.agrees(r) {
 			return t
 		}
 	}

@@ -35,6 +35,9 @@ func SplitURL(rest string) (userinfo, hostport, tail string) {
 	_, port, hasPort := strings.Cut(authority[at+1:], ":")
 	if hasPort && !strings.HasPrefix(authority[at+1:], "[") && (port == "" || strings.Trim(port, "0123456789") != "") {
 		at = strings.LastIndexByte(rest, '@')
+	} else if strings.Contains(authority[:at+1], ":") && !strings.ContainsAny(authority[at+1:], ".:") {
+		beforeQuery, _, _ := strings.Cut(rest, "?")
+		at = strings.LastIndexByte(beforeQuery, '@') // what looked like a host may be more of the password
 	}
 	if at >= 0 {
 		userinfo, rest = rest[:at], rest[at+1:]
