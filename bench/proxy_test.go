@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/internal/rawjson"
 	"toolgate/internal/rig"
 )
 
@@ -63,7 +64,11 @@ func main() {
 		bare := httputil.NewSingleHostReverseProxy(server)
 		bare.Transport = &http.Transport{MaxIdleConnsPerHost: 256}
 		bare.BufferPool = &buffers{sync.Pool{New: func() any { b := make([]byte, 32<<10); return &b }}}
-		handler = bare
+		handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			// Otherwise a quick answer closes the request's body under the transport, which then hangs up.
+			http.NewResponseController(w).EnableFullDuplex()
+			bare.ServeHTTP(w, r)
+		})
 	}
 	listener, _ := net.Listen("tcp", "127.0.0.1:0")
 	fmt.Fprintln(os.Stderr, "http://"+listener.Addr().String())
@@ -197,8 +202,8 @@ func (r *proxyRig) endpoints(size int) []endpoint {
 // recorded waits until the record has caught up, so that the work left by one turn is not charged to the next.
 func (r *proxyRig) recorded() (calls int) {
 	for _, m := range []*rig.Machine{r.laptop, r.gateway.Admin} {
-		for _, match := range regexp.MustCompile(`"calls":(\d+)`).FindAllStringSubmatch(m.Toolgate("inventory", "--json"), -1) {
-			n, _ := strconv.Atoi(match[1])
+		for line := range strings.Lines(m.Toolgate("inventory", "--json")) {
+			n, _ := strconv.Atoi(string(rawjson.At([]byte(line), "calls")))
 			calls += n
 		}
 	}
