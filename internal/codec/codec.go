@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"slices"
 	"time"
 	"unsafe"
 )
@@ -122,15 +123,19 @@ func String[T ~string](c *Coder, v *T) {
 // Strings codes a list of strings.
 func Strings[T ~string](c *Coder, v *[]T) { Slice(c, v, String) }
 
-// Slice codes a list.
+// Slice codes a list. It decodes into the room that the list already has.
 func Slice[T any](c *Coder, v *[]T, code func(*Coder, *T)) {
-	if n := c.length(len(*v)); c.decoding && n > 0 {
-		*v = make([]T, n)
+	if n := c.length(len(*v)); c.decoding {
+		*v = slices.Grow((*v)[:0], n)[:n]
+		clear(*v)
 	}
 	for i := range *v {
 		code(c, &(*v)[i])
 	}
 }
+
+// Count codes the length of a list whose elements the caller codes, one after another.
+func Count(c *Coder, n int) int { return c.length(n) }
 
 // Optional codes a pointer that may be nil.
 func Optional[T any](c *Coder, v **T, code func(*Coder, *T)) {

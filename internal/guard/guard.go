@@ -21,7 +21,7 @@ const scanTime = 30 * time.Second
 
 // Policies is where a guard's policies come from.
 type Policies interface {
-	// Load returns the policies for a call. It also fills in the call's user and groups, unless the
+	// Load returns the policies, as far as they apply to a call's readings. It also fills in the call's user and groups, unless the
 	// door has. With an error, it returns the policies that it could read.
 	Load(c *call.Call) (policy.Set, error)
 	// Enforcing reports whether a failure must deny. It answers even when Load cannot.

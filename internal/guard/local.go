@@ -52,7 +52,7 @@ type machine struct {
 }
 
 func (m machine) Load(c *call.Call) (policy.Set, error) {
-	set, err := active.Load(m.dir, m.view, c.Workspaces)
+	set, err := active.Load(m.dir, m.view, c.Workspaces, c.Readings...)
 	if c.User == "" {
 		person, personErr := m.dir.Person()
 		c.User, c.Groups, err = person.User, person.Groups, errors.Join(err, personErr)

@@ -2,7 +2,9 @@ package policy
 
 import (
 	"errors"
+	"slices"
 
+	"toolgate/internal/call"
 	"toolgate/internal/codec"
 	"toolgate/internal/policy/when"
 )
@@ -20,12 +22,18 @@ func (p *Policy) Encode() []byte {
 }
 
 // Decode reads what Encode wrote. The policy points into data, which must not change afterwards.
-func Decode(data []byte) (*Policy, error) {
+//
+// Given readings, it leaves out the entries and rules that cannot apply to them, so that the hook
+// spends no memory on other servers. Such a policy answers only for those readings.
+func Decode(data []byte, readings ...call.Reading) (*Policy, error) {
+	if slices.ContainsFunc(readings, func(r call.Reading) bool { return r.Server.Unnamed }) {
+		readings = nil
+	}
 	var p Policy
 	var version int
 	err := codec.Decode(data, func(c *codec.Coder) {
 		if codec.Int(c, &version); version == format {
-			Code(c, &p)
+			p.code(c, readings)
 		}
 	})
 	switch {
@@ -33,28 +41,35 @@ func Decode(data []byte) (*Policy, error) {
 		return nil, err
 	case version != format:
 		return nil, errors.New("compiled by another version of toolgate")
-	case !p.indexesRules(p.everywhere):
-		return nil, codec.ErrDamaged
 	}
-	for i := range p.Servers {
-		if !p.indexesRules(p.Servers[i].rules) {
+	for index := range p.ruleIndexes {
+		if int(*index) >= len(p.Rules) {
 			return nil, codec.ErrDamaged
 		}
 	}
 	return &p, nil
 }
 
-func (p *Policy) indexesRules(indexes []uint32) bool {
-	for _, i := range indexes {
-		if int(i) >= len(p.Rules) {
-			return false
+// ruleIndexes yields every reference to a rule.
+func (p *Policy) ruleIndexes(yield func(*uint32) bool) {
+	for s := -1; s < len(p.Servers); s++ {
+		indexes := p.everywhere
+		if s >= 0 {
+			indexes = p.Servers[s].rules
+		}
+		for i := range indexes {
+			if !yield(&indexes[i]) {
+				return
+			}
 		}
 	}
-	return true
 }
 
 // Code codes a policy inside a file that only this program reads.
-func Code(c *codec.Coder, p *Policy) {
+func Code(c *codec.Coder, p *Policy) { p.code(c, nil) }
+
+// code decodes only what applies to readings, if there are any.
+func (p *Policy) code(c *codec.Coder, readings []call.Reading) {
 	codec.String(c, &p.File)
 	codec.Int(c, &p.Origin)
 	codec.String(c, &p.Mode)
@@ -63,13 +78,50 @@ func Code(c *codec.Coder, p *Policy) {
 	codec.Strings(c, &p.PackageIndexes)
 	codec.String(c, &p.CursorAsk)
 	codec.Slice(c, &p.Groups, codeGroup)
-	codec.Slice(c, &p.Servers, codeServer)
-	codec.Slice(c, &p.Rules, codeRule)
 	codec.Slice(c, &p.everywhere, codec.Int)
+	if len(readings) == 0 {
+		codec.Slice(c, &p.Servers, func(c *codec.Coder, s *Server) { codeServer(c, s, func() bool { return true }) })
+		codec.Slice(c, &p.Rules, codeRule)
+	} else {
+		p.decodeFor(c, readings)
+	}
+	codec.Strings(c, &p.after)
 	codec.Slice(c, &p.Patterns, codePattern)
 	codec.Strings(c, &p.Ignore)
 	codeScan(c, &p.scan)
 	codec.Optional(c, &p.broken, codec.Reason)
+}
+
+// decodeFor reads the entries that match a reading, and the rules that they or every server refer to.
+func (p *Policy) decodeFor(c *codec.Coder, readings []call.Reading) {
+	var s Server
+	matches := func() bool {
+		return slices.ContainsFunc(readings, func(r call.Reading) bool { return s.matches(r.Server.Identity) })
+	}
+	for range codec.Count(c, 0) {
+		if codeServer(c, &s, matches) {
+			p.Servers, s = append(p.Servers, s), Server{}
+		}
+	}
+	var needed []uint32
+	for index := range p.ruleIndexes {
+		needed = append(needed, *index)
+	}
+	slices.Sort(needed)
+	needed = slices.Compact(needed)
+	p.Rules = make([]Rule, 0, len(needed))
+	for i := range uint32(codec.Count(c, 0)) {
+		if n := len(p.Rules); n < len(needed) && needed[n] == i {
+			p.Rules = p.Rules[:n+1]
+			codeRule(c, &p.Rules[n])
+		} else {
+			codec.Struct(c, func() {})
+		}
+	}
+	for index := range p.ruleIndexes {
+		n, _ := slices.BinarySearch(needed, *index)
+		*index = uint32(n)
+	}
 }
 
 func codeGroup(c *codec.Coder, g *Group) {
@@ -78,16 +130,23 @@ func codeGroup(c *codec.Coder, g *Group) {
 	codec.String(c, &g.Mode)
 }
 
-func codeServer(c *codec.Coder, s *Server) {
-	codec.String(c, &s.Name)
-	codec.Strings(c, &s.Match)
-	codec.Strings(c, &s.Read)
-	codec.Slice(c, &s.Pins, codePin)
-	codec.Int(c, &s.Line)
-	codec.Int(c, &s.Default)
-	codec.Bool(c, &s.globs)
-	codeScan(c, &s.scan)
-	codec.Slice(c, &s.rules, codec.Int)
+// codeServer codes what an entry matches, and the rest of it only if it is then wanted.
+func codeServer(c *codec.Coder, s *Server, wanted func() bool) (whole bool) {
+	codec.Struct(c, func() {
+		codec.Strings(c, &s.Match)
+		codec.Bool(c, &s.globs)
+		if whole = wanted(); !whole {
+			return
+		}
+		codec.String(c, &s.Name)
+		codec.Strings(c, &s.Read)
+		codec.Slice(c, &s.Pins, codePin)
+		codec.Int(c, &s.Line)
+		codec.Int(c, &s.Default)
+		codeScan(c, &s.scan)
+		codec.Slice(c, &s.rules, codec.Int)
+	})
+	return whole
 }
 
 func codePin(c *codec.Coder, p *Pin) {
@@ -96,16 +155,18 @@ func codePin(c *codec.Coder, p *Pin) {
 }
 
 func codeRule(c *codec.Coder, r *Rule) {
-	codec.String(c, &r.ID)
-	codec.Int(c, &r.Line)
-	codec.Int(c, &r.Action)
-	codec.Strings(c, &r.Tools)
-	codec.String(c, &r.Access)
-	codec.Optional(c, &r.When, func(c *codec.Coder, w *when.Condition) { codec.String(c, &w.Source) })
-	codec.Optional(c, &r.Only, codeSelectors)
-	codec.String(c, &r.Mode)
-	codec.String(c, &r.UserMessage)
-	codec.String(c, &r.AgentMessage)
+	codec.Struct(c, func() {
+		codec.String(c, &r.ID)
+		codec.Int(c, &r.Line)
+		codec.Int(c, &r.Action)
+		codec.Strings(c, &r.Tools)
+		codec.String(c, &r.Access)
+		codec.Optional(c, &r.When, func(c *codec.Coder, w *when.Condition) { codec.String(c, &w.Source) })
+		codec.Optional(c, &r.Only, codeSelectors)
+		codec.String(c, &r.Mode)
+		codec.String(c, &r.UserMessage)
+		codec.String(c, &r.AgentMessage)
+	})
 }
 
 func codeSelectors(c *codec.Coder, s *Selectors) {

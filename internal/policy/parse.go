@@ -157,6 +157,9 @@ func (r *parser) rule(n *yamltree.Node) {
 
 	index := uint32(len(p.Rules))
 	p.Rules = append(p.Rules, rule)
+	if rule.Only != nil {
+		p.after = slices.Compact(slices.Sorted(slices.Values(append(p.after, rule.Only.After...))))
+	}
 	if f["server"] == nil {
 		p.everywhere = append(p.everywhere, index)
 	}

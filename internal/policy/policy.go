@@ -67,6 +67,8 @@ type Policy struct {
 	scan        scanSettings
 	// everywhere holds the indexes of the rules that name no server.
 	everywhere []uint32
+	// after holds the kinds of finding that any rule depends on.
+	after []call.Kind
 	// broken, when not nil, is the only thing that the policy says, about every call.
 	broken *call.Reason
 }

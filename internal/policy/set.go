@@ -11,11 +11,7 @@ import (
 func (s Set) AfterKinds() []call.Kind {
 	var kinds []call.Kind
 	for _, p := range s {
-		for i := range p.Rules {
-			if only := p.Rules[i].Only; only != nil {
-				kinds = append(kinds, only.After...)
-			}
-		}
+		kinds = append(kinds, p.after...)
 	}
 	return kinds
 }

@@ -2,6 +2,7 @@ package policy_test
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -107,5 +108,20 @@ func TestARepositoryNeverLoosens(t *testing.T) {
 		}
 		head, rules := anyPolicy(t)
 		requireNoLooser(t, machine, append(machine, compile(t, head+strings.Join(rules, ""), policy.Repository)))
+	})
+}
+
+func TestAPolicyDecodedForOneCallDecidesItAsTheWholeDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		head, rules := anyPolicy(t)
+		whole, c := policy.Set{compile(t, head+strings.Join(rules, ""), policy.Machine)}, anyCall(t)
+		p, err := policy.Decode(whole[0].Encode(), c.Readings...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		part := policy.Set{p}
+		if !reflect.DeepEqual(part.Decide(c), whole.Decide(c)) || !reflect.DeepEqual(part.Scanning(c), whole.Scanning(c)) || !slices.Equal(part.AfterKinds(), whole.AfterKinds()) {
+			t.Fatalf("%+v: got %+v, want %+v", c, part.Decide(c), whole.Decide(c))
+		}
 	})
 }

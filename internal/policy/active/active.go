@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"toolgate/internal/atomicfile"
+	"toolgate/internal/call"
 	"toolgate/internal/filelock"
 	"toolgate/internal/host"
 	"toolgate/internal/policy"
@@ -43,8 +44,8 @@ func (s Slot) marked(dir state.Dir, mark string) bool {
 	return host.StampOf(s.path(dir, mark)) != host.Stamp{}
 }
 
-// Read returns the slot's policy, or nil if none was applied.
-func (s Slot) Read(dir state.Dir) (*policy.Policy, error) {
+// Read returns the slot's policy, or nil if none was applied. Readings narrow it as in policy.Decode.
+func (s Slot) Read(dir state.Dir, readings ...call.Reading) (*policy.Policy, error) {
 	path := s.path(dir, compiled)
 	data, err := host.ReadFile(path, host.MaxConfig)
 	if host.Missing(err) && !s.marked(dir, applied) {
@@ -52,7 +53,7 @@ func (s Slot) Read(dir state.Dir) (*policy.Policy, error) {
 	}
 	var p *policy.Policy
 	if err == nil {
-		p, err = policy.Decode(data)
+		p, err = policy.Decode(data, readings...)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the policy in %s is damaged or missing (%w): %s", path, err, s.repair())
@@ -76,12 +77,13 @@ func (s Slot) Source(dir state.Dir) ([]byte, error) {
 }
 
 // Load returns the machine's policies and those of the workspaces. With an error it still returns
-// those that it could read, which apply to a call that the fail rule lets go on.
-func Load(dir state.Dir, view *host.View, workspaces []string) (policy.Set, error) {
+// those that it could read, which apply to a call that the fail rule lets go on. Readings narrow them
+// as in policy.Decode.
+func Load(dir state.Dir, view *host.View, workspaces []string, readings ...call.Reading) (policy.Set, error) {
 	var set policy.Set
 	var failed error
 	for _, slot := range [...]Slot{Fleet, Local, Disabled} {
-		switch p, err := slot.read(dir, view); {
+		switch p, err := slot.read(dir, view, readings...); {
 		case p != nil:
 			set = append(set, p)
 		case err != nil && slot == Disabled:

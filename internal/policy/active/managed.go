@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"toolgate/internal/call"
 	"toolgate/internal/codec"
 	"toolgate/internal/host"
 	"toolgate/internal/policy"
@@ -18,8 +19,8 @@ var errFirstPolicy = errors.New("is damaged")
 func FirstPolicy(view *host.View) string { return state.System(view).Path("policy.yaml") }
 
 // read is Read, with the first policy standing in. That is kept as text, which outlasts upgrades.
-func (s Slot) read(dir state.Dir, view *host.View) (*policy.Policy, error) {
-	p, err := s.Read(dir)
+func (s Slot) read(dir state.Dir, view *host.View, readings ...call.Reading) (*policy.Policy, error) {
+	p, err := s.Read(dir, readings...)
 	if s != Fleet || p != nil || err != nil || !view.Exists(FirstPolicy(view)) {
 		return p, err
 	}
