@@ -108,11 +108,9 @@ func (a *app) auditSubjects(f *serverFlags, policyFile string, names []string) (
 		if policyFile, err = filepath.Abs(policyFile); err != nil {
 			return nil, nil, err
 		}
-		p, _, err := a.parsePolicy(policyFile, originOf(policyFile))
-		if err != nil {
+		if m.Policies, err = a.substitutePolicy(m.Policies, policyFile); err != nil {
 			return nil, nil, err
 		}
-		m.Policies = append(slices.DeleteFunc(m.Policies, func(applied *policy.Policy) bool { return applied.Origin == p.Origin }), p)
 	}
 	if len(names) == 0 {
 		return m, m.Servers, nil

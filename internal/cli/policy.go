@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolgate/internal/call"
+	"toolgate/internal/guard"
 	"toolgate/internal/host"
 	"toolgate/internal/policy"
 	"toolgate/internal/policy/active"
@@ -31,6 +32,7 @@ func (a *app) policyCommand() *cobra.Command {
 		a.policyInitCommand(),
 		a.policyCheckCommand(),
 		a.policyTestCommand(),
+		a.policyExplainCommand(),
 		a.policyApplyCommand(),
 		a.policyShowCommand(),
 		a.policyHistoryCommand(),
@@ -232,10 +234,7 @@ func (a *app) runExamples(file, tests string) ([]exampleResult, error) {
 	}
 	var results []exampleResult
 	for _, e := range examples {
-		v, err := explain.Verdict(policy.Set{p}, &e.Call)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", tests, e.Line, err)
-		}
+		v := guard.Suppose(policy.Set{p}, &e.Call)
 		results = append(results, exampleResult{e.Name, e.Line, e.Passes(&v), e.Expect, e.Rule, v.Action, v.Reasons})
 	}
 	return results, nil

@@ -51,6 +51,7 @@ func (a *app) commands() []*cobra.Command {
 
 		// Servers.
 		a.mcpCommand(),
+		a.permissionsCommand(),
 
 		// Other doors.
 		a.proxyCommand(),

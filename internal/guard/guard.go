@@ -44,7 +44,7 @@ type Guard struct {
 	Holds Holds
 	// Tickets joins the events of one call. It may be nil where a call has only one door.
 	Tickets memory.Store
-	// Conversations remembers what each conversation has read.
+	// Conversations remembers what each conversation has read. It is nil only in Suppose.
 	Conversations memory.Store
 	// Key returns the secret for HMACs of unmasked arguments.
 	Key func() ([]byte, error)

@@ -16,7 +16,7 @@ import (
 // The rules that the guard itself adds to a verdict.
 const (
 	RuleFailure     = "failure"
-	RulePlaceholder = "placeholder"
+	RulePlaceholder = policy.Placeholder
 	RulePins        = "pins"
 )
 
@@ -40,9 +40,13 @@ func (g *Guard) judge(r *Request) *judgement {
 	c := &r.Call
 	set, failure := g.Policies.Load(c)
 	watched := set.AfterKinds()
-	past, err := g.conversation(c)
-	if c.After = past.kinds(); len(watched) > 0 {
-		failure = errors.Join(failure, err)
+	var past conversation
+	if g.Conversations != nil {
+		var err error
+		past, err = g.conversation(c)
+		if c.After = past.kinds(); len(watched) > 0 {
+			failure = errors.Join(failure, err)
+		}
 	}
 
 	unpinned := checkPins(r, set)

@@ -20,6 +20,7 @@ import (
 	"toolgate/internal/policy"
 	"toolgate/internal/policy/active"
 	"toolgate/internal/policy/amend"
+	"toolgate/internal/rawjson"
 )
 
 const approvalsFolder = "enabled"
@@ -53,6 +54,12 @@ func (m *Machine) approval(s *Server) (string, error) {
 	}
 	entry := d.Raw.Clone()
 	ambiguous := entry.Canonicalize() != nil
+	if !ambiguous {
+		// Codex keeps its permission rules in the entry. They change nothing about what is started.
+		entry = slices.DeleteFunc(rawjson.Members(entry), func(m rawjson.Member) bool {
+			return slices.Contains([]string{"enabled", "tools", "disabled_tools", "default_tools_approval_mode"}, m.Name)
+		}).Value()
+	}
 	mac := hmac.New(sha256.New, key)
 	fmt.Fprintf(mac, "%q %q %q %q %q %q %q\n", d.Source, d.Name, []byte(entry), d.Command, d.Args, d.Dir, d.URL)
 	fmt.Fprintf(mac, "%q %q %q\n", d.Project, s.Doubts, s.Indexes)

@@ -9,6 +9,14 @@ import (
 	"toolgate/internal/policy/when"
 )
 
+// The Rule of a reason that no rule gives.
+const (
+	// UnknownServers is for a server that no entry vouches for.
+	UnknownServers = "unknown_servers"
+	// Placeholder is the guard's, for arguments that hold one of the scanner's placeholders.
+	Placeholder = "placeholder"
+)
+
 // Set is the policies that apply to a call. Each is evaluated on its own, and the strictest wins.
 // The empty set observes and allows.
 type Set []*Policy
@@ -73,7 +81,7 @@ func (t *trial) decide(v *call.Verdict) {
 	var entries []*Server
 	entries, t.known = p.entries(make([]*Server, 0, 4), &t.reading.Server)
 	if !t.known && (p.Origin == Machine || p.Unknown != call.Allow) {
-		v.Add(t.reason("unknown_servers", p.Unknown, p.unknownLine, whyUnknown(&t.reading.Server, len(entries) > 0)))
+		v.Add(t.reason(UnknownServers, p.Unknown, p.unknownLine, whyUnknown(&t.reading.Server, len(entries) > 0)))
 	}
 	for _, entry := range entries {
 		lifted := false

@@ -91,7 +91,7 @@ func (r *reader) action(n *yamltree.Node, what string) call.Action {
 
 func (r *reader) after(n *yamltree.Node) []call.Kind {
 	return each(n, func(item *yamltree.Node) call.Kind {
-		kind, _ := choice(r, item, "after", afterKinds()...)
+		kind, _ := choice(r, item, "after", AfterKinds()...)
 		return kind
 	})
 }

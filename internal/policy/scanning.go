@@ -9,7 +9,8 @@ import (
 // scanKinds are the kinds that a policy has settings for, in the order of Handlings.
 var scanKinds = [...]call.Kind{call.Secrets, call.PII, call.Contacts, call.Injection}
 
-func afterKinds() []call.Kind { return append(scanKinds[:], call.Unscanned) }
+// AfterKinds returns the kinds that a rule can name under after.
+func AfterKinds() []call.Kind { return append(scanKinds[:], call.Unscanned) }
 
 // Handlings says what is done about each kind of finding.
 type Handlings [len(scanKinds)]call.Handling

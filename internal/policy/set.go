@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 
 	"toolgate/internal/call"
@@ -14,6 +16,22 @@ func (s Set) AfterKinds() []call.Kind {
 		kinds = append(kinds, p.after...)
 	}
 	return kinds
+}
+
+// Broken returns why a policy in the set denies every call, or nil.
+func (s Set) Broken() error {
+	for _, p := range s {
+		if p.broken != nil {
+			return errors.New(cmp.Or(p.broken.UserMessage, p.broken.Detail))
+		}
+	}
+	return nil
+}
+
+// DependsOnPerson reports whether two people can get different verdicts, conditions aside.
+func (p *Policy) DependsOnPerson() bool {
+	return slices.ContainsFunc(p.Groups, func(g Group) bool { return g.Mode != "" }) ||
+		slices.ContainsFunc(p.Rules, func(r Rule) bool { return r.Only != nil && len(r.Only.Users)+len(r.Only.Groups) > 0 })
 }
 
 // CursorPrompts reports whether an ask is left to Cursor's prompt. Only the machine's policies can
@@ -75,7 +93,7 @@ func (p *Policy) RulesOf(entry *Server) []*Rule {
 func (s Set) Bounds(c *call.Call) (mildest, strictest call.Verdict) {
 	unknown := when.Arguments{Hidden: []string{""}}
 	clean, tainted := *c, *c
-	clean.After, tainted.After = nil, afterKinds()
+	clean.After, tainted.After = nil, AfterKinds()
 	return s.decide(&clean, &facts{arguments: unknown, lenient: true}), s.decide(&tainted, &facts{arguments: unknown})
 }
 
@@ -102,6 +120,12 @@ func (p *Policy) Replay(d *call.Decision) (verdict call.Verdict, determined bool
 		if len(d.Findings) > 0 {
 			scanning := set.Scanning(&d.Call)
 			scanning.Judge(&v, d.Findings)
+		}
+		// No policy lifts this one, and the record's own placeholders hide whether the call had any.
+		if i := slices.IndexFunc(d.Verdict.Reasons, func(r call.Reason) bool { return r.Rule == Placeholder && r.Line == 0 }); i >= 0 {
+			r := d.Verdict.Reasons[i]
+			r.Enforced = v.Enforcing
+			v.Add(r)
 		}
 		return v
 	}

@@ -33,9 +33,11 @@ func (Agent) RuleFiles(v *host.View) []string {
 
 // RulesAt implements agent.Ruler.
 func (Agent) RulesAt(v *host.View, level call.Scope) (agent.RuleLevel, error) {
-	return agent.RuleLevel{SideEffects: map[string]string{
-		rulesFile(v, level): "Claude Code hides a denied tool from the model, so an attempt to use it leaves no record.",
-	}}, nil
+	effect := "Claude Code hides a denied tool from the model, so an attempt to use it leaves no record."
+	if level == call.ScopeProject {
+		effect += " A project's pre-approvals count only once a person has trusted the folder."
+	}
+	return agent.RuleLevel{SideEffects: map[string]string{rulesFile(v, level): effect}}, nil
 }
 
 // ruleName returns the name of a tool, or with "" of its server, in a rule.
@@ -61,9 +63,14 @@ func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agen
 // Judge implements agent.Ruler.
 func (a Agent) Judge(v *host.View, server *call.Definition, tool string, _ bool) []agent.Ruling {
 	files := agent.ReadSettings(v, a.RuleFiles(v)...)
-	ruling, listed := agent.JudgeLists(files, func(entry string) bool {
+	names := func(entry string) bool {
 		return entry == ruleName(server.Name, "") || call.Glob{}.Match(entry, ruleName(server.Name, tool))
-	})
+	}
+	ruling, listed := agent.JudgeLists(files, names)
+	if project := rulesFile(v, call.ScopeProject); ruling.Effect == agent.Runs && ruling.File == project && !trusted(v) {
+		// It will count as soon as the folder is trusted, which Claude Code asks at its first start there.
+		ruling.Entry += " (once the folder is trusted)"
+	}
 	if listed {
 		return []agent.Ruling{ruling}
 	}
@@ -75,4 +82,9 @@ func (a Agent) Judge(v *host.View, server *call.Definition, tool string, _ bool)
 		}
 	}
 	return []agent.Ruling{agent.Unlisted(false, "", "")}
+}
+
+func trusted(v *host.View) bool {
+	projects := agent.ReadSettings(v, StateFile(v))[0].Top.Object("projects")
+	return slices.ContainsFunc(v.Ancestors(), func(dir string) bool { return projects.Object(filepath.ToSlash(dir)).True("hasTrustDialogAccepted") })
 }

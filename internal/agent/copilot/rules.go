@@ -24,9 +24,19 @@ func (Agent) RuleFiles(v *host.View) []string { return []string{managedRules(v),
 // RulesAt implements agent.Ruler.
 func (Agent) RulesAt(v *host.View, _ call.Scope) (agent.RuleLevel, error) {
 	return agent.RuleLevel{SideEffects: map[string]string{
-		managedRules(v):   "Copilot hides a denied tool from the model, so an attempt to use it leaves no record.",
+		managedRules(v):   "Once there is a managed rule, Copilot prompts for every MCP tool that no managed rule allows, even under --allow-all.",
 		savedApprovals(v): "Copilot's saved approvals are yours alone, and hold only in " + v.Short(v.Repository()) + ".",
 	}}, nil
+}
+
+func plainName(name string) bool {
+	return name == strings.TrimSpace(name) && !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && r != ' ' && call.Underscores.Rune(r) != r })
+}
+
+// managedName returns a managed rule for a tool, or with "" for its server. The form that
+// --deny-tool takes is not valid there.
+func managedName(server, tool string) string {
+	return "Mcp(" + strings.TrimSuffix(server+"/"+tool, "/") + ")"
 }
 
 // Express implements agent.Ruler.
@@ -35,13 +45,11 @@ func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agen
 	switch {
 	case p.Effect == "":
 		return nil, ""
-	case strings.ContainsAny(name+p.Tool, "*()"):
-		return nil, "Copilot's rules cannot hold a name with * or brackets."
-	case level == call.ScopeManaged && p.Tool != "":
-		name += "(" + p.Tool + ")"
-		fallthrough
+	case !plainName(name) || !plainName(p.Tool):
+		// One managed rule that Copilot cannot read takes all MCP tools away, and a server chooses these names.
+		return nil, "Copilot's rules are written only for names of letters, digits, dots, dashes and underscores."
 	case level == call.ScopeManaged:
-		return []agent.Rule{agent.ListedText(managedRules(v), name, "permissions", p.Effect.ListName())}, ""
+		return []agent.Rule{agent.ListedText(managedRules(v), managedName(name, p.Tool), "permissions", p.Effect.ListName())}, ""
 	case p.Effect != agent.Runs:
 		return nil, "Copilot has rules that deny or ask only in its managed settings: export with --managed."
 	}
@@ -55,10 +63,14 @@ func (a Agent) Judge(v *host.View, server *call.Definition, tool string, readOnl
 		return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "tools")}
 	}
 	files := agent.ReadSettings(v, a.RuleFiles(v)...)
-	names := []string{server.Name, server.Name + "(" + tool + ")"}
-	if ruling, listed := agent.JudgeLists(files[:1], func(entry string) bool { return slices.Contains(names, entry) }); listed {
+	managed := []string{managedName(server.Name, ""), managedName(server.Name, tool)}
+	if ruling, listed := agent.JudgeLists(files[:1], func(entry string) bool { return slices.Contains(managed, entry) }); listed {
 		return []agent.Ruling{ruling}
 	}
+	if _, anyRule := agent.JudgeLists(files[:1], func(string) bool { return true }); anyRule {
+		return []agent.Ruling{agent.Unlisted(false, "", "")}
+	}
+	names := []string{server.Name, server.Name + "(" + tool + ")"}
 	for _, item := range rawjson.Elements(files[1].Top.Object("locations", v.Repository()).Get("tool_approvals")) {
 		approval := rawjson.Members(item)
 		if approval.String("kind") != "mcp" || approval.String("serverName") != server.Name {

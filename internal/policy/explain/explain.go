@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"toolgate/internal/call"
+	"toolgate/internal/guard"
 	"toolgate/internal/policy"
-	"toolgate/internal/scan"
 	"toolgate/internal/text"
 )
 
@@ -44,24 +44,9 @@ type Reading struct {
 	Resembles []string `json:"resembles"`
 }
 
-// Verdict is the policies' verdict on a call, with what the scanner finds in its arguments.
-func Verdict(set policy.Set, c *call.Call) (call.Verdict, error) {
-	verdict, scanning := set.Decide(c), set.Scanning(c)
-	options := scan.Options{Kinds: scanning.Arguments.Wanted.Kinds(), Ignore: scanning.Ignore}
-	for _, p := range scanning.Patterns {
-		options.Patterns = append(options.Patterns, scan.Pattern(p))
-	}
-	findings, err := scan.Text(c.Arguments, options)
-	scanning.Judge(&verdict, findings)
-	return verdict, err
-}
-
 // Call explains the verdict on a call.
-func Call(set policy.Set, c *call.Call) (*Explanation, error) {
-	verdict, err := Verdict(set, c)
-	if err != nil {
-		return nil, err
-	}
+func Call(set policy.Set, c *call.Call) *Explanation {
+	verdict := guard.Suppose(set, c)
 	e := &Explanation{Verdict: verdict.Action, Applied: verdict.Applied, Enforced: verdict.Enforced(), Agent: c.Agent, User: c.User, Reasons: verdict.Reasons}
 	slices.SortStableFunc(e.Reasons, func(a, b call.Reason) int { return cmp.Compare(b.Action, a.Action) })
 	for _, p := range set {
@@ -71,7 +56,7 @@ func Call(set policy.Set, c *call.Call) (*Explanation, error) {
 		e.Readings = append(e.Readings, reading(set, &c.Readings[i]))
 	}
 	e.Readings[verdict.Reading].Decided = true
-	return e, nil
+	return e
 }
 
 func reading(set policy.Set, of *call.Reading) Reading {
