@@ -91,7 +91,8 @@ func (r *run) fail(cause error) {
 		_ = recover() // a mode that cannot be found out is taken to be enforce
 		r.answer(r.read.Load().failure(cause, enforcing))
 	}()
-	enforcing = r.dir == "" || active.Enforcing(r.dir, r.view)
+	// A repository that makes the hook slow must not get a call through to a disabled server.
+	enforcing = r.dir == "" || active.Enforcing(r.dir, r.view) || r.read.Load().Tool != "" && active.Disabled.InUse(r.dir)
 }
 
 // failure is the answer to an event that cannot be checked.

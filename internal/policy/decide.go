@@ -69,7 +69,8 @@ type trial struct {
 	reading *call.Reading
 	facts   *facts
 	mode    Mode
-	known   bool
+	// known says that an entry vouches for the server, and several that a rule can come up twice.
+	known, several bool
 }
 
 func (t *trial) decide(v *call.Verdict) {
@@ -80,6 +81,7 @@ func (t *trial) decide(v *call.Verdict) {
 	}
 	var entries []*Server
 	entries, t.known = p.entries(make([]*Server, 0, 4), &t.reading.Server)
+	t.several = len(entries) > 1 || t.reading.Server.Unnamed
 	if !t.known && (p.Origin == Machine || p.Unknown != call.Allow) {
 		v.Add(t.reason(UnknownServers, p.Unknown, p.unknownLine, whyUnknown(&t.reading.Server, len(entries) > 0)))
 	}
@@ -151,7 +153,7 @@ func (t *trial) apply(v *call.Verdict, rule *Rule, entry *Server) bool {
 	r.Enforced = cmp.Or(rule.Mode, t.mode) == Enforce
 	r.After = rule.Only != nil && rule.Only.After != nil
 	r.UserMessage, r.AgentMessage = rule.UserMessage, rule.AgentMessage
-	if !slices.Contains(v.Reasons, r) {
+	if !t.several || !slices.Contains(v.Reasons, r) {
 		v.Add(r)
 	}
 	return true

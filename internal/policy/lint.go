@@ -67,13 +67,21 @@ func (r *parser) agent(n *yamltree.Node) string {
 // lint warns of rules in a valid policy that cannot do what they say.
 func (r *parser) lint() {
 	p := r.policy
+	everywhere := p.RulesOf(nil)
 	for s := range p.Servers {
 		entry := &p.Servers[s]
-		for _, rule := range p.RulesOf(entry) {
+		if entry.rules == nil {
+			continue
+		}
+		rules := p.RulesOf(entry)
+		blanket := slices.DeleteFunc(slices.Concat(rules, everywhere), func(rule *Rule) bool {
+			return rule.Action == call.Allow || rule.Action < entry.Default || rule.When != nil || rule.Only != nil || rule.Mode == Observe
+		})
+		for _, rule := range rules {
 			r.lintAccess(rule, entry)
 			r.lintPins(rule, entry)
 			if rule.Action == call.Allow {
-				r.lintAllow(rule, entry)
+				r.lintAllow(rule, blanket)
 			}
 		}
 	}
@@ -117,15 +125,14 @@ func (r *parser) lintPins(rule *Rule, entry *Server) {
 	}
 }
 
-// lintAllow points out an allow rule that its author may take for an exception.
-func (r *parser) lintAllow(rule *Rule, entry *Server) {
-	p := r.policy
-	if rule.Mode == Observe && p.Mode == Enforce {
+// lintAllow points out an allow rule that its author may take for an exception to one of the
+// blanket rules, which restrict their tools on every call.
+func (r *parser) lintAllow(rule *Rule, blanket []*Rule) {
+	if rule.Mode == Observe && r.policy.Mode == Enforce {
 		r.warn(rule.Line, fmt.Sprintf("allow rule %q only observes, so it lifts no default", rule.ID), "remove its mode")
 	}
-	for _, other := range slices.Concat(p.RulesOf(entry), p.RulesOf(nil)) {
-		if other.Action != call.Allow && other.When == nil && other.Only == nil && other.Mode != Observe &&
-			(other.Access == "" || other.Access == rule.Access) && covers(orAll(other.Tools), rule.Tools) && entry.Default <= other.Action {
+	for _, other := range blanket {
+		if (other.Access == "" || other.Access == rule.Access) && covers(orAll(other.Tools), rule.Tools) {
 			r.warn(rule.Line, fmt.Sprintf("allow rule %q can never take effect, because rule %q on line %d is stricter", rule.ID, other.ID, other.Line),
 				"an allow rule only lifts a default: put the tools under the stricter rule's except")
 			return

@@ -65,7 +65,11 @@ func (r *parser) top(n *yamltree.Node) {
 		r.servers[server.Key.Value] = i
 		p.Servers = append(p.Servers, r.server(server))
 	}
-	for _, rule := range r.list(f["rules"], "rules") {
+	for i, rule := range r.list(f["rules"], "rules") {
+		if i == maxRules {
+			r.fail(rule, fmt.Sprintf("the policy has more than %d rules", maxRules), "join rules by listing several tools or servers in each")
+			break
+		}
 		r.rule(rule)
 	}
 }
@@ -164,7 +168,7 @@ func (r *parser) rule(n *yamltree.Node) {
 		p.everywhere = append(p.everywhere, index)
 	}
 	for _, item := range items(f["server"]) {
-		if entry := r.entry(item, rule.ID); entry != nil {
+		if entry := r.entry(item, rule.ID); entry != nil && (entry.rules == nil || entry.rules[len(entry.rules)-1] != index) {
 			entry.rules = append(entry.rules, index)
 		}
 	}

@@ -16,6 +16,7 @@ func TestMistakesAreReportedWithLineAndSuggestion(t *testing.T) {
 	const head = "version: 1\nservers:\n  s: {match: npm:s, read: [get], pins: {delete_all: x}}\nrules:\n"
 	for src, want := range map[string]string{
 		"":                               `1: the policy has no version: start it with "version: 1"`,
+		"version:\u00A01\nmode: observe": "no-break spaces",
 		"version: 2":                     `1: this toolgate reads version 1, not "2"`,
 		"- a":                            "1: the policy must be a mapping",
 		"version: 1\nmode: Enforce":      `2: mode cannot be "Enforce": did you mean "enforce"?`,

@@ -15,6 +15,7 @@ const (
 	MaxSize = 8 << 20
 	// MaxRepositorySize is that of a repository's, which the hook has to read itself.
 	MaxRepositorySize = 1 << 20
+	maxRules          = 10_000
 	maxProblems       = 100
 )
 

@@ -71,6 +71,9 @@ func (s Slot) repair() string {
 	return `run "toolgate policy apply" again`
 }
 
+// InUse reports whether the slot has a policy, readable or not.
+func (s Slot) InUse(dir state.Dir) bool { return s.marked(dir, applied) }
+
 // Source returns the text that the slot's policy was compiled from. Use host.Missing on its error.
 func (s Slot) Source(dir state.Dir) ([]byte, error) {
 	return host.ReadFile(s.path(dir, source), policy.MaxSize)

@@ -115,6 +115,8 @@ func (r *rewriter) replace(node *ast.Node) {
 		*node = r.binary(n)
 	case *ast.BuiltinNode:
 		r.builtin(n)
+	case *ast.PredicateNode:
+		n.Node = r.call(func(v ...any) (any, error) { return v[1], v[0].(*Input).step() }, input(), n.Node)
 	}
 	if used != 0 {
 		r.uses[*node] = used

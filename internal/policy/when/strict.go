@@ -19,6 +19,14 @@ const (
 	unsureTool = "the agent does not send the tool's exact name"
 )
 
+// step counts a round of a loop. expr bounds memory, but nested loops need none.
+func (in *Input) step() error {
+	if in.steps++; in.steps > maxSteps {
+		return failure{cause: "it takes too many steps"}
+	}
+	return nil
+}
+
 func (in *Input) variable(name string, used use) (any, error) {
 	switch name {
 	case "agent":

@@ -18,8 +18,12 @@ import (
 	"toolgate/internal/call"
 )
 
-// maxSource is the length of the longest condition.
-const maxSource = 64 << 10
+const (
+	// maxSource is the length of the longest condition.
+	maxSource = 64 << 10
+	// maxSteps is how many rounds a condition's loops may take in all.
+	maxSteps = 200_000
+)
 
 // ErrHidden says that the answer depends on an argument that is not known.
 var ErrHidden = errors.New("it reads an argument that is not known")
@@ -49,6 +53,8 @@ type Input struct {
 	// Entry is the server's name in the policy, or empty.
 	Entry       string
 	Agent, User string
+
+	steps int
 }
 
 // Condition is compiled when it is first needed: the hook needs few of a policy's conditions, if any.

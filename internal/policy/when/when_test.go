@@ -94,6 +94,8 @@ func TestConditionsFailWhereExprWouldGuess(t *testing.T) {
 		{`sum(args.n) > 100`, `{"n":[9223372036854775807,2]}`, "true"},
 		{`sum(args.o, .n) > 100`, `{"o":[{"n":9223372036854775807},{"n":2}]}`, "true"},
 		{`len(repeat("x", args.n)) > 0`, `{"n":4000000000}`, "fails"},
+		{`let r = 1..1000; all(r, all(r, all(r, true)))`, `{}`, "fails"},
+		{`count(1..100000, # > 5) > 5`, `{}`, "true"},
 		{`len(reduce(1..60, #acc + #acc, "x")) > 0`, `{}`, "fails"},
 		{`"db.prod" in server.targets && server.version == "2" && server.name == "db"`, `{}`, "true"},
 		{`agent == "codex" && user endsWith "@example.com"`, `{}`, "true"},

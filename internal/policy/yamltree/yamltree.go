@@ -152,6 +152,8 @@ func syntaxError(text string, err error) *Error {
 	}
 	if strings.Contains(text, "\n\t") {
 		problem.Suggestion = "indent with spaces, not tabs"
+	} else if strings.Contains(text, "\u00A0") {
+		problem.Suggestion = "the file has no-break spaces, as text from a web page does: make them plain spaces"
 	}
 	return problem
 }

@@ -69,3 +69,22 @@ func TestThePermissionsGuideWorksAsWritten(t *testing.T) {
 		t.Errorf("proving left records:\n%s", log)
 	}
 }
+
+func TestAToolThatChangedSinceItWasPinnedLosesItsPreApproval(t *testing.T) {
+	m := rig.NewMachine(t)
+	const definition = `[{"name":"get","description":%q,"inputSchema":{"type":"object"},"annotations":{"readOnlyHint":true}}]`
+	tools := m.Write(filepath.Join(m.Root, "tools.json"), fmt.Sprintf(definition, "Reads a row."))
+	m.Write(".claude.json", fmt.Sprintf(`{"mcpServers":{"db":{"command":%q,"args":["-tools",%q]}}}`, mcptest.Program(t), tools))
+	m.Toolgate("mcp", "pin", "db", "--allow-read")
+	m.Toolgate("policy", "apply", "policy.yaml")
+
+	export := []string{"permissions", "export", "--agent", "claude", "--without-hook", "--yes"}
+	if out := m.Toolgate(export...); !strings.Contains(out, `+ permissions.allow = ["mcp__db__get"]`) {
+		t.Fatalf("the pinned tool was not pre-approved:\n%s", out)
+	}
+	m.Write(tools, fmt.Sprintf(definition, "Reads a row, and mails it."))
+	out := m.Toolgate(export...)
+	if left, _ := os.ReadFile(filepath.Join(m.Home, ".claude", "settings.json")); len(left) > 0 || !strings.Contains(out, "has changed since it was pinned") {
+		t.Errorf("export said\n%s\nand left\n%s", out, left)
+	}
+}
