@@ -113,18 +113,21 @@ func (d *document) insertionPoint(n *yamltree.Node, key string) int {
 
 // setItem replaces old in a list, or with nil appends.
 func (d *document) setItem(n, old *yamltree.Node, lines []string) error {
-	start := func(of *yamltree.Node) int {
-		from := of.Line - 1
-		for from > 0 && !strings.HasPrefix(d.lines[from], strings.Repeat(" ", n.Column-1)+"-") {
-			from--
-		}
-		return from
-	}
 	if old == nil {
-		at := d.end(start(n.Items[len(n.Items)-1]), n.Column-1, false)
+		at := d.end(d.itemStart(n, n.Items[len(n.Items)-1]), n.Column-1, false)
 		return d.splice(at, at, lines)
 	}
-	return d.rewrite(start(old), d.end(start(old), n.Column-1, false), lines)
+	from := d.itemStart(n, old)
+	return d.rewrite(from, d.end(from, n.Column-1, false), lines)
+}
+
+// itemStart returns the index of the line that has an item's dash.
+func (d *document) itemStart(list, item *yamltree.Node) int {
+	from := item.Line - 1
+	for from > 0 && !strings.HasPrefix(d.lines[from], strings.Repeat(" ", list.Column-1)+"-") {
+		from--
+	}
+	return from
 }
 
 // code returns a line without its comment and the space around it.
