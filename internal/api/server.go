@@ -43,6 +43,9 @@ type Server struct {
 	// decoding bounds the bytes of the uploads that are unpacked in memory at once.
 	decoding *semaphore.Weighted
 
+	// failurePage, if set, words a failure for a browser.
+	failurePage func(http.ResponseWriter, *http.Request, huma.StatusError)
+
 	closing context.Context
 	release context.CancelFunc
 }
@@ -74,6 +77,14 @@ func (s *Server) Handle(pattern string, h http.Handler) {
 	s.mux.Handle(pattern, s.metrics.count(pattern, h))
 }
 
+// ShowFailures has page answer a browser's failed request, in place of a problem document.
+func (s *Server) ShowFailures(page func(http.ResponseWriter, *http.Request, huma.StatusError)) {
+	s.failurePage = page
+}
+
+// Browsing reports whether a request is a browser's, for a page to show.
+func Browsing(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+
 // URL returns where people reach the gateway.
 func (s *Server) URL() string { return s.options.URL }
 
@@ -97,6 +108,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if _, pattern := s.mux.Handler(r); pattern == "" {
 		if _, err := s.Authenticate(r); err != nil {
 			s.Fail(w, r, err)
+			return
+		}
+		if Browsing(r) {
+			s.Fail(w, r, huma.Error404NotFound("there is no page at this address"))
 			return
 		}
 	}
@@ -135,7 +150,7 @@ func statuses() map[error]int {
 	}
 }
 
-// Fail answers with err as a problem document.
+// Fail answers with err as a problem document, or for a browser as a page.
 func (s *Server) Fail(w http.ResponseWriter, r *http.Request, err error) {
 	problem := s.Explain(r.Context(), err)
 	switch status := problem.GetStatus(); {
@@ -143,6 +158,10 @@ func (s *Server) Fail(w http.ResponseWriter, r *http.Request, err error) {
 		w.Header().Set("Retry-After", "1")
 	case status == http.StatusUnauthorized && w.Header().Get("WWW-Authenticate") == "":
 		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	if s.failurePage != nil && Browsing(r) {
+		s.failurePage(w, r, problem)
+		return
 	}
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.WriteHeader(problem.GetStatus())

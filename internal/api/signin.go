@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -25,7 +26,9 @@ const (
 	// LoginPath starts a sign-in with the identity provider. Its parameter "next" is the path to return to.
 	LoginPath = "/auth/login"
 	// LogoutPath ends the session, on a POST.
-	LogoutPath   = "/auth/logout"
+	LogoutPath = "/auth/logout"
+	// TokenPath trades the form's "token" for a session, on a POST, and goes on to its "next".
+	TokenPath    = "/auth/token"
 	callbackPath = "/auth/callback"
 	linkPath     = "/auth/link"
 )
@@ -119,6 +122,7 @@ func (s *Server) signInRoutes() {
 		}))
 	}
 	route("GET "+linkPath, s.redeemLink)
+	route("POST "+TokenPath, s.redeemToken)
 	route("POST "+LogoutPath, s.logout)
 	if s.options.OIDC != nil {
 		route("GET "+LoginPath, s.login)
@@ -140,6 +144,24 @@ func (s *Server) redeemLink(w http.ResponseWriter, r *http.Request) (string, err
 		s.setCookie(w, sessionCookie, session, service.SessionLife)
 	}
 	return "/", err
+}
+
+func (s *Server) redeemToken(w http.ResponseWriter, r *http.Request) (string, error) {
+	r.Body = http.MaxBytesReader(w, r.Body, 64<<10)
+	session, err := s.service.RedeemToken(r.Context(), strings.TrimSpace(r.PostFormValue("token")))
+	if err == nil {
+		s.setCookie(w, sessionCookie, session, service.SessionLife)
+	}
+	return OwnPath(r.PostFormValue("next")), err
+}
+
+// OwnPath returns next as a clean, escaped path, which cannot lead to another site.
+func OwnPath(next string) string {
+	u, err := url.Parse(next)
+	if err != nil {
+		return "/"
+	}
+	return (&url.URL{Path: path.Join("/", u.Path), RawQuery: u.RawQuery}).RequestURI()
 }
 
 func (s *Server) logout(w http.ResponseWriter, r *http.Request) (string, error) {
@@ -211,6 +233,5 @@ func (s *Server) callback(w http.ResponseWriter, r *http.Request) (string, error
 	if err == nil {
 		s.setCookie(w, sessionCookie, session, service.SessionLife)
 	}
-	// The gateway's own address goes first, so that no "next" can lead to another site.
-	return s.options.URL + "/" + strings.TrimLeft(flow.Get("next"), "/"), err
+	return s.options.URL + OwnPath(flow.Get("next")), err
 }

@@ -165,6 +165,25 @@ func (s *Service) RedeemLink(ctx context.Context, code string) (string, error) {
 	return session.Secret, s.store.AddCredential(ctx, session)
 }
 
+// RedeemToken returns the secret of a new session for the holder of an API token, so that a browser
+// never keeps the token. The session does not outlast the token's expiry.
+func (s *Service) RedeemToken(ctx context.Context, secret string) (string, error) {
+	token, err := s.store.Credential(ctx, hashOf(secret))
+	switch {
+	case errors.Is(err, store.ErrNotFound), err == nil && (token.Kind != store.APIToken || !token.Valid(time.Now())):
+		return "", refuse(ErrUnknown, "this token is unknown, has expired or was revoked: ask an admin for a new one")
+	case err != nil:
+		return "", err
+	case token.Role == fleet.Enroll:
+		return "", refuse(ErrUnknown, "this token only enrols laptops: ask an admin for a viewer's")
+	}
+	session := mint(store.BrowserSession, token.Role, token.Holder(), token.Holder(), SessionLife)
+	if !token.Valid(session.Expires) {
+		session.Expires = token.Expires
+	}
+	return session.Secret, s.store.AddCredential(ctx, session)
+}
+
 // SignIn returns the secret of a new session for a person whom the identity provider vouched for.
 func (s *Service) SignIn(ctx context.Context, p fleet.Person, role Role) (string, error) {
 	p.User, p.Groups = fleet.NormalUser(p.User), fleet.NormalGroups(p.Groups)

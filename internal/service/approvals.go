@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -21,10 +22,15 @@ func (s Session) Approvals(ctx context.Context, status call.HoldStatus) ([]recor
 
 // Approval returns one hold.
 func (s Session) Approval(ctx context.Context, id string) (record.Approval, error) {
+	return s.ApprovalOn(ctx, id, "")
+}
+
+// ApprovalOn is Approval for an id that several devices may have used. A device sees only its own.
+func (s Session) ApprovalOn(ctx context.Context, id, device string) (record.Approval, error) {
 	if err := s.needOwnReader(); err != nil {
 		return record.Approval{}, err
 	}
-	a, err := s.store.Hold(ctx, id, s.Caller.Device)
+	a, err := s.store.Hold(ctx, id, cmp.Or(s.Caller.Device, device))
 	return a, fromStore(err)
 }
 
