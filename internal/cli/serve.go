@@ -14,6 +14,7 @@ import (
 
 	"toolgate/internal/api"
 	"toolgate/internal/service"
+	"toolgate/internal/web"
 )
 
 const oidcSecretVariable = "TOOLGATE_OIDC_CLIENT_SECRET"
@@ -23,6 +24,7 @@ type serveFlags struct {
 	endpoint                       api.Endpoint
 	database, url, retention, otlp string
 	oidc                           api.OIDC
+	dashboard                      web.Options
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -98,15 +100,16 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
-	web := api.Options{URL: options.URL, Log: options.Log}
+	site := api.Options{URL: options.URL, Log: options.Log}
 	if f.oidc.Issuer != "" {
-		web.OIDC, f.oidc.ClientSecret = &f.oidc, a.view.Getenv(oidcSecretVariable)
+		site.OIDC, f.oidc.ClientSecret = &f.oidc, a.view.Getenv(oidcSecretVariable)
 	}
-	server, err := api.NewServer(svc, web)
+	server, err := api.NewServer(svc, site)
 	if err != nil {
 		return usagef("--url must be a scheme and a host, such as https://toolgate.example.com: %w", err)
 	}
-	if err := a.greet(ctx, svc, options.URL, own, first && web.OIDC == nil); err != nil {
+	web.Mount(server, f.dashboard)
+	if err := a.greet(ctx, svc, options.URL, own, first && site.OIDC == nil); err != nil {
 		return err
 	}
 	return runGateway(ctx, svc, server, listener)
@@ -114,8 +117,6 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 
 // runGateway serves until ctx ends. The background work outlasts the last request.
 func runGateway(ctx context.Context, svc *service.Service, server *api.Server, listener net.Listener) error {
-	// Whatever else the gateway serves is mounted here, with server.Handle.
-
 	working, stop := context.WithCancel(context.WithoutCancel(ctx))
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { svc.Watch(working); return nil })
