@@ -45,10 +45,12 @@ func TestAServerThatHangsGivesAnErrorAndIsToldToStop(t *testing.T) {
 			t.Error("no server was told to stop")
 		}
 	})
-	everyRoute(t, script, []string{"--timeout", "2s"}, func(t *testing.T, s *scripted, ask func(string) string) {
-		contains(t, ask(callTool(1, "bad")), `"id":1`, "said nothing for 2s")
-		contains(t, ask(callTool(2, "read")), "done")
-		s.want(t, "bad", "read")
+	everyRoute(t, script, []string{"--timeout", "1s"}, func(t *testing.T, s *scripted, ask func(string) string) {
+		contains(t, ask(callTool(1, "bad")), `"id":1`, "said nothing for 1s")
+		eventually(t, "the server to be of use again", func() bool { return strings.Contains(ask(callTool(2, "read")), "done") })
+		if seen := s.all(); slices.Contains(seen[slices.Index(seen, "bad")+1:], "bad") {
+			t.Errorf("the server saw %q", seen)
+		}
 	})
 }
 

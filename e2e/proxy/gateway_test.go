@@ -143,10 +143,12 @@ func TestTheGatewayRefusesStrangersAndOtherPeoplesSessions(t *testing.T) {
 	}
 }
 
-func TestTheGatewayHoldsCallsForTheirUserOrAnApprover(t *testing.T) {
+func TestTheGatewayHoldsCallsForTheirUserOrAnApprover(t *testing.T) { holdCalls(t) }
+
+func holdCalls(t *testing.T, flags ...string) {
 	t.Parallel()
 	s := &scripted{}
-	g, url := gateway(t, rig.NewMachine(t), nil, s.http(t)...)
+	g, url := gateway(t, rig.NewMachine(t), flags, s.http(t)...)
 	a, b := g.Token("member", "--user", "a@example.com"), g.Token("member", "--user", "b@example.com")
 	own, other := g.Laptop("a@example.com"), g.Laptop("b@example.com")
 	held := func(token, tool string) string {
@@ -246,15 +248,18 @@ func TestTheRegistryIsACatalogueForEditors(t *testing.T) {
 	contains(t, get("").body, "not signed in")
 }
 
-func TestPeopleRequestServersAndPasteTheirSnippets(t *testing.T) {
+func TestPeopleRequestServersAndPasteTheirSnippets(t *testing.T) { requestServers(t) }
+
+func requestServers(t *testing.T, flags ...string) {
 	t.Parallel()
-	g, url := gateway(t, rig.NewMachine(t), nil, "--url", "http://127.0.0.1:9/mcp")
+	g, url := gateway(t, rig.NewMachine(t), flags, "--url", "http://127.0.0.1:9/mcp")
 	laptop, other := g.Laptop("a@example.com"), g.Laptop("b@example.com")
 	laptop.Toolgate("registry", "request", "playwright", "npx @playwright/mcp", "--reason", "browser tests")
 	unwanted := rawjson.String(rawjson.At([]byte(laptop.Toolgate("registry", "request", "games", "https://games.example", "--json")), "id"))
 	if got := other.Toolgate("registry", "requests"); got != "" {
 		t.Errorf("someone else sees %s", got)
 	}
+	g.Admin.Toolgate("registry", "open")
 	g.Admin.Toolgate("registry", "reject", unwanted)
 	g.Admin.Toolgate("registry", "set", "playwright", "--", "npx", "-y", "@playwright/mcp@0.0.88")
 	contains(t, laptop.Toolgate("registry", "requests"), "approved  a@example.com  playwright", "rejected  a@example.com  games")

@@ -19,6 +19,7 @@ import (
 	"toolgate/e2e/agenttest"
 	"toolgate/internal/rig"
 	"toolgate/internal/scan/fake"
+	"toolgate/internal/store/storetest"
 )
 
 func TestRealPlaywrightIsGovernedWhenWrapped(t *testing.T) {
@@ -110,4 +111,11 @@ func TestRealAgentsReadNoKeyInAnErrorOrALargeResult(t *testing.T) {
 		}
 		wantRecords(t, s.Machine, "broken allow", "large allow")
 	})
+}
+
+func TestRealTheGatewayRelaysOnPostgres(t *testing.T) {
+	t.Parallel()
+	database := storetest.Postgres(t)
+	t.Run("holds", func(t *testing.T) { holdCalls(t, "--db", database(t)) })
+	t.Run("requests", func(t *testing.T) { requestServers(t, "--db", database(t)) })
 }

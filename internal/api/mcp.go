@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 
 	"toolgate/internal/fleet"
 	"toolgate/internal/guard"
-	"toolgate/internal/mask"
 	"toolgate/internal/proxy"
 	"toolgate/internal/proxy/upstream"
 	"toolgate/internal/service"
@@ -152,13 +150,9 @@ func (m *relays) route(ctx context.Context, name string) (*route, error) {
 func (m *relays) newRoute(u *service.Upstream) (*route, error) {
 	address, err := upstream.ParseURL(u.Secret.URL)
 	remote := &upstream.Remote{URL: address, Header: http.Header{}, Transport: m.transport, SignIn: "an admin must set it again with 'toolgate registry set'"}
-	relay := &proxy.Relay{Guard: m.guard(), Server: u.Known, Timeout: proxy.DefaultTimeout}
+	relay := &proxy.Relay{Guard: m.guard(), Server: u.Known, Timeout: proxy.DefaultTimeout, Conceal: u.Secret.Credentials()}
 	for name, value := range u.Secret.Headers {
 		remote.Header.Set(name, value)
-		// A short value, or one that is no secret, would be blanked out of ordinary text.
-		if secret := value[strings.LastIndexByte(value, ' ')+1:]; len(secret) >= 20 || len(secret) >= 8 && mask.SecretName(name) {
-			relay.Conceal = append(relay.Conceal, secret)
-		}
 	}
 	return &route{Handler: relay.Handler(remote, proxy.MaxSessions), updated: u.Updated, perMinute: u.Rate, callers: map[string]*allowance{}}, err
 }

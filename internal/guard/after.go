@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"hash/fnv"
 	"slices"
+	"strings"
 	"time"
 
 	"toolgate/internal/call"
@@ -45,7 +46,8 @@ func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome))
 	}
 	// The same event from two installed entries gets the same id, and is kept once.
 	tail := fnv.New64a()
-	_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event)) // a hash never fails
+	_, _ = tail.Write([]byte(r.ID + string(r.Door) + r.Sighting.Event + strings.Repeat("+", r.outcomes))) // a hash never fails
+	r.outcomes++
 	event := call.Event{ID: r.ID[:16] + hex.EncodeToString(tail.Sum(nil)), Time: time.Now(), Outcome: &outcome}
 	if r.Past {
 		event.Time = r.Time

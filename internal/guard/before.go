@@ -77,7 +77,7 @@ func (g *Guard) atDoor(r *Request) call.Ruling {
 
 // claimEarlier joins r to a call that an earlier door let through, and returns that door's answer.
 func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
-	if r.Door == call.DoorCLI {
+	if r.Door == call.DoorCLI || g.noTickets != nil && g.noTickets() {
 		return ""
 	}
 	g.withTickets(r, func(d *drawer) {

@@ -48,6 +48,9 @@ type Guard struct {
 	Conversations memory.Store
 	// Key returns the secret for HMACs of unmasked arguments.
 	Key func() ([]byte, error)
+
+	// noTickets, if set, is a quick way to tell that no door has ever left a ticket.
+	noTickets func() bool
 }
 
 // Request is one call as a door sees it. A door that sees both the call and its result passes the

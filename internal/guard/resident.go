@@ -26,6 +26,8 @@ const (
 func Resident(dir state.Dir, view *host.View) *Guard {
 	g := Local(dir, view)
 	g.Policies = &remembered{machine: machine{dir, view}}
+	folder := string(tickets(dir))
+	g.noTickets = func() bool { return host.StampOf(folder) == host.Stamp{} }
 	writer := spool.NewWriter(dir)
 	var synced atomic.Int64
 	g.Record = func(events ...call.Event) error {

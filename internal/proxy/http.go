@@ -5,10 +5,8 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"math"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"toolgate/internal/jsonrpc"
@@ -122,7 +120,11 @@ func (t *httpTurn) serverHeader() http.Header {
 	for name, values := range t.in.Header {
 		switch name {
 		case wire.HeaderSession:
-		case wire.HeaderLastEvent, "User-Agent", "Traceparent", "Tracestate":
+		case wire.HeaderLastEvent: // outside a session, it could name another caller's event
+			if t.visit != nil {
+				h[name] = values
+			}
+		case "User-Agent", "Traceparent", "Tracestate":
 			h[name] = values
 		default:
 			if strings.HasPrefix(name, "Mcp-") && (modern || !strings.HasPrefix(name, wire.HeaderParam)) {
@@ -271,41 +273,4 @@ func (t *httpTurn) askServer(ctx context.Context, r *wire.Request) (*jsonrpc.Mes
 		r.Mirror(header, nil)
 	}
 	return upstream.Ask(ctx, t.handler.server, header, r)
-}
-
-// watchdog hangs up on a server that says nothing about a request for too long.
-type watchdog struct {
-	timer   *time.Timer
-	timeout time.Duration
-	off     atomic.Bool
-}
-
-func newWatchdog(s *session, hangUp context.CancelCauseFunc) *watchdog {
-	w := &watchdog{timeout: s.relay.Timeout}
-	w.timer = time.AfterFunc(math.MaxInt64, func() {
-		if s.serverIsWaiting() && !w.off.Load() {
-			w.heard()
-		} else {
-			hangUp(s.relay.silent())
-		}
-	})
-	w.heard()
-	return w
-}
-
-func (w *watchdog) heard() {
-	if !w.off.Load() {
-		w.timer.Reset(w.timeout)
-	}
-}
-
-func (w *watchdog) stop() {
-	w.off.Store(true)
-	w.timer.Stop()
-}
-
-// linger leaves the server a moment to end its stream after the response.
-func (w *watchdog) linger() {
-	w.off.Store(true)
-	w.timer.Reset(upstream.Linger)
 }

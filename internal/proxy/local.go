@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"toolgate/internal/host"
 	"toolgate/internal/identity"
 	"toolgate/internal/inspect/signin"
+	"toolgate/internal/jsonrpc"
 	"toolgate/internal/proxy/upstream"
 	"toolgate/internal/state"
 	"toolgate/internal/text"
@@ -59,6 +61,9 @@ func (l *Local) Stdio(ctx context.Context, in io.Reader, out io.Writer) error {
 
 // Serve serves HTTP clients until ctx ends.
 func (l *Local) Serve(ctx context.Context, listener net.Listener) error {
+	// The live heap is so small that the collector would otherwise run every few hundred calls.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(16 * jsonrpc.MaxMessage)
 	relay, caller := l.relay(os.Getpid())
 	if l.Definition.Transport == call.HTTP {
 		remote, err := l.remote()

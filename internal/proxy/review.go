@@ -143,7 +143,7 @@ func (s *session) stray(m *jsonrpc.Message) []byte {
 // offer returns a page of tools without those that the model is not to see.
 func (s *session) offer(m *jsonrpc.Message, b *body) []byte {
 	var offered []jsontext.Value
-	changed := false
+	changed := b.tools != nil && b.tools.Kind() != '['
 	for _, definition := range rawjson.Elements(b.tools) {
 		shown := s.offerTool(definition)
 		if changed = changed || !bytes.Equal(shown, definition); shown != nil {

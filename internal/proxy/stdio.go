@@ -27,11 +27,12 @@ type pipe struct {
 	server upstream.Link
 	// stop ends the relay. Its cause is what the requests still waiting are told.
 	stop context.CancelCauseFunc
-	// busy counts the requests that are worth waiting for when the client's input ends.
-	busy sync.WaitGroup
 
-	mu      sync.Mutex
+	mu      sync.Mutex         // guards the rest
 	waiting map[string]*waiter // by jsonrpc.Key of the id
+	// busy counts the requests whose answers are worth waiting for at the end, and idle tells when it is zero.
+	busy int
+	idle sync.Cond
 }
 
 // waiter is a request that has not been answered.
@@ -56,6 +57,7 @@ func (r *Relay) Stdio(ctx context.Context, caller *Caller, in io.Reader, out io.
 		session: r.newSession(caller), server: server, stop: stop, waiting: map[string]*waiter{},
 		in: jsonrpc.NewReader(in, jsonrpc.MaxMessage), out: jsonrpc.NewWriter(out),
 	}
+	p.idle.L = &p.mu
 	go p.readClient(relaying)
 	go p.readServer()
 	<-relaying.Done()
@@ -70,7 +72,7 @@ func (r *Relay) Stdio(ctx context.Context, caller *Caller, in io.Reader, out io.
 		for _, key := range keys {
 			p.giveUp(key, cause)
 		}
-		p.busy.Wait()
+		p.awaitIdle()
 	}()
 	select {
 	case <-told:
@@ -120,7 +122,7 @@ func (p *pipe) readClient(ctx context.Context) {
 func (p *pipe) drain() {
 	p.dismissQuestions()
 	defer time.AfterFunc(drainTime, func() { p.stop(errClientGone) }).Stop()
-	p.busy.Wait()
+	p.awaitIdle()
 	p.stop(errClientGone)
 }
 
@@ -162,7 +164,7 @@ func (p *pipe) expect(w *waiter) bool {
 		return false
 	}
 	if p.waiting[key] = w; w.request.Method != wire.Listen {
-		p.busy.Add(1)
+		p.busy++
 	}
 	return true
 }
@@ -187,7 +189,18 @@ func (p *pipe) release(w *waiter) {
 		return
 	}
 	if w.abandon(); w.request.Method != wire.Listen {
-		p.busy.Done()
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.busy--
+		p.idle.Broadcast()
+	}
+}
+
+func (p *pipe) awaitIdle() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.busy > 0 {
+		p.idle.Wait()
 	}
 }
 

@@ -6,9 +6,34 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"toolgate/internal/mask"
 )
+
+// Credentials returns the values in the headers and the URL that a server must not repeat to a client.
+// It leaves out short and ordinary ones, which would be blanked out of innocent text.
+func (s *Secret) Credentials() (values []string) {
+	consider := func(name, value string) {
+		if value = value[strings.LastIndexByte(value, ' ')+1:]; len(value) >= 20 || len(value) >= 8 && mask.SecretName(name) {
+			values = append(values, value)
+		}
+	}
+	for name, value := range s.Headers {
+		consider(name, value)
+	}
+	if u, err := url.Parse(s.URL); err == nil {
+		password, _ := u.User.Password()
+		consider("password", password)
+		for name, given := range u.Query() {
+			consider(name, given[0])
+		}
+	}
+	return values
+}
 
 func sealer(key []byte) (cipher.AEAD, error) {
 	derived, err := hkdf.Key(sha256.New, key, nil, "toolgate upstream credential", 32)

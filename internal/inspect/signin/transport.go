@@ -53,9 +53,10 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	for attempt, body := 0, req.Body; ; attempt++ {
-		signed := req.Clone(req.Context())
-		signed.Body = body
-		if token != "" {
+		signed := req
+		if token != "" { // as it always is after the first attempt
+			signed = req.Clone(req.Context())
+			signed.Body = body
 			signed.Header.Set("Authorization", "Bearer "+token)
 		}
 		resp, err := t.Base.RoundTrip(signed)

@@ -13,7 +13,7 @@ import (
 func NewTransport() *http.Transport {
 	t := http.DefaultTransport.(*http.Transport).Clone()
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = 1024, 256
-	t.ReadBufferSize = 32 << 10
+	t.ReadBufferSize, t.DisableCompression = 32<<10, true
 	return t
 }
 
