@@ -17,7 +17,7 @@ func Written(written string) (string, error) {
 	case among(kind, "http https ws wss"):
 		return writtenURL(written)
 	case rest == "" || !among(kind, "npm pypi oci command name"):
-		return "", errors.New("start it with https://, npm:, pypi:, oci:, command: or name:")
+		return "", errors.New("start it with https://, npm:, pypi:, oci:, command: or name:, as \"toolgate mcp list\" shows it")
 	case kind == "name" || rest == "*":
 		return kind + ":" + rest, nil
 	case kind == "command":

@@ -99,10 +99,10 @@ func (m *Machine) Named(name string) ([]*Server, error) {
 	var found []*Server
 	var names, broken []string
 	for _, s := range m.Servers {
-		switch {
-		case s.Name == "":
+		switch s.Name {
+		case "":
 			broken = append(broken, "\n"+s.Detail)
-		case s.Name == name:
+		case name:
 			found = append(found, s)
 		default:
 			names = append(names, s.Name)

@@ -117,18 +117,18 @@ func Program(v *host.View, name string) (string, error) {
 		return "", err
 	}
 	beside := filepath.Join(filepath.Dir(resolved), name)
-	own, missing := os.Stat(beside)
+	own, _ := os.Stat(beside) // nil if it is not there
 	dirs := append(filepath.SplitList(v.Getenv("PATH")), filepath.Dir(self))
 	if started, err := filepath.Abs(os.Args[0]); err == nil && filepath.Base(os.Args[0]) != os.Args[0] {
 		dirs = append(dirs, filepath.Dir(started))
 	}
 	for _, dir := range dirs {
 		path := filepath.Join(dir, name)
-		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && path != beside && (missing != nil || os.SameFile(own, info)) {
+		if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) && path != beside && (own == nil || os.SameFile(own, info)) {
 			return path, nil
 		}
 	}
-	if missing != nil {
+	if own == nil {
 		return "", errors.New(name + " is neither beside toolgate nor on the PATH: install both programs, or pass --hook")
 	}
 	return beside, nil

@@ -168,7 +168,7 @@ func covers(patterns, tools []string) bool {
 	return !slices.ContainsFunc(orAll(tools), func(tool string) bool {
 		// Only a * in a pattern can stand for a * in a tool.
 		return !slices.ContainsFunc(patterns, func(pattern string) bool {
-			return pattern == tool || call.Glob{}.Match(pattern, tool) && !(isGlob(tool) && strings.Contains(pattern, "?"))
+			return pattern == tool || call.Glob{}.Match(pattern, tool) && (!isGlob(tool) || !strings.Contains(pattern, "?"))
 		})
 	})
 }

@@ -90,7 +90,7 @@ func (s *Store) load(url string) (*grant, error) {
 	}
 	g := new(grant)
 	if json.Unmarshal(data, g) != nil {
-		return nil, nil // signing in again replaces it
+		return nil, nil //nolint:nilerr // signing in again replaces it
 	}
 	return g, nil
 }

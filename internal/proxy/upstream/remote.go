@@ -48,7 +48,7 @@ func (r *Remote) Do(ctx context.Context, method string, header http.Header, mess
 			id = message.ID
 		}
 	}
-	response, err := r.send(ctx, method, r.URL, header, body)
+	response, err := r.send(ctx, method, r.URL, header, body) //nolint:bodyclose // the reply closes it
 	if err != nil {
 		return nil, err
 	}

@@ -108,7 +108,8 @@ func fits(word []byte, form string) bool {
 		return false
 	}
 	for i, c := range word {
-		if f := form[i]; !(f == 'A' && isUpper(c) || f == '9' && isDigit(c) || f == '?' || f == c) {
+		f := form[i]
+		if fits := f == 'A' && isUpper(c) || f == '9' && isDigit(c) || f == '?' || f == c; !fits {
 			return false
 		}
 	}
