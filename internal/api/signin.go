@@ -157,11 +157,11 @@ func (s *Server) redeemToken(w http.ResponseWriter, r *http.Request) (string, er
 
 // OwnPath returns next as a clean, escaped path, which cannot lead to another site.
 func OwnPath(next string) string {
-	u, err := url.Parse(next)
+	u, err := url.Parse("/" + strings.TrimLeft(next, "/"))
 	if err != nil {
 		return "/"
 	}
-	return (&url.URL{Path: path.Join("/", u.Path), RawQuery: u.RawQuery}).RequestURI()
+	return (&url.URL{Path: path.Clean(u.Path), RawQuery: u.RawQuery}).RequestURI()
 }
 
 func (s *Server) logout(w http.ResponseWriter, r *http.Request) (string, error) {
