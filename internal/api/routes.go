@@ -65,6 +65,7 @@ func (s *Server) apiRoutes() {
 	}), Readers...))
 	s.deviceRoutes()
 	s.recordRoutes()
+	s.learnRoutes()
 	s.alertRoutes()
 	s.adminRoutes()
 	s.registryRoutes()

@@ -67,6 +67,9 @@ type Decision struct {
 	// Hold is the id of the hold that the call raised or spent.
 	Hold     string    `json:"hold,omitempty"`
 	Findings []Finding `json:"findings,omitempty"`
+	Search   Search    `json:"search,omitzero"`
+	// Definition is the digest of the tool as its server defined it, if that was compared with a pin.
+	Definition string `json:"definition,omitempty"`
 }
 
 // Reading returns the server and tool that the call is recorded under.
@@ -94,7 +97,10 @@ type Outcome struct {
 	// Applied is what was done to the result: Off for nothing, else Warn, Redact or Withhold.
 	Applied Handling `json:"applied,omitzero"`
 	// Cleared says that a person let this call run, which cleared the conversation's Call.After.
-	Cleared bool `json:"cleared,omitzero"`
+	Cleared bool   `json:"cleared,omitzero"`
+	Search  Search `json:"search,omitzero"`
+	// Unread says that this event left the result to be scanned by a later one.
+	Unread bool `json:"unread,omitzero"`
 }
 
 // Notice is a fact about a machine rather than a call.

@@ -18,6 +18,9 @@ const (
 	Unscanned Kind = "unscanned"
 )
 
+// HiddenText is the type of an Unscanned finding for text that the door could not get at.
+const HiddenText = "hidden"
+
 // Handling is what a policy does about a kind of finding. Among those for results, and among those
 // for arguments, a greater one is stricter.
 type Handling uint8

@@ -53,6 +53,12 @@ func (v *Verdict) Enforced() bool {
 	return v.Applied == v.Action && (v.Enforcing || v.Action != Allow)
 }
 
+// HeldByAfter reports whether an `after` rule restricts the call, so that a person's yes to it clears
+// what the conversation has read.
+func (v *Verdict) HeldByAfter() bool {
+	return slices.ContainsFunc(v.Reasons, func(r Reason) bool { return r.After && r.Enforced && r.Action != Allow })
+}
+
 // Add makes r count towards the verdict.
 func (v *Verdict) Add(r Reason) {
 	v.Reasons = append(v.Reasons, r)

@@ -33,6 +33,8 @@ func (a *app) policyCommand() *cobra.Command {
 		a.policyCheckCommand(),
 		a.policyTestCommand(),
 		a.policyExplainCommand(),
+		a.policySuggestCommand(),
+		a.policyReplayCommand(),
 		a.policyApplyCommand(),
 		a.policyShowCommand(),
 		a.policyHistoryCommand(),

@@ -27,6 +27,8 @@ func decision(c *Coder, v *call.Decision) {
 		Bool(c, &v.Write)
 		String(c, &v.Hold)
 		Slice(c, &v.Findings, finding)
+		search(c, &v.Search)
+		String(c, &v.Definition)
 	})
 }
 
@@ -115,6 +117,17 @@ func outcome(c *Coder, v *call.Outcome) {
 		Slice(c, &v.Findings, finding)
 		Int(c, &v.Applied)
 		Bool(c, &v.Cleared)
+		search(c, &v.Search)
+		Bool(c, &v.Unread)
+	})
+}
+
+func search(c *Coder, v *call.Search) {
+	Struct(c, func() {
+		Int(c, &v.Off)
+		Slice(c, &v.Patterns, Int)
+		Int(c, &v.Ignore)
+		Int(c, &v.Silenced)
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 // After scans a call's result, records how the call ended, and says what the model may read.
 func (g *Guard) After(r *Request, result call.Result) (amendment call.Amendment) {
 	g.end(r, result, func(outcome *call.Outcome) {
-		amendment, outcome.Bytes = g.screen(r, result)
+		amendment = g.screen(r, result, outcome)
 		outcome.Findings, outcome.Applied, outcome.Cleared = amendment.Findings, amendment.Applied, r.clears != 0
 	})
 	return amendment
@@ -22,7 +22,7 @@ func (g *Guard) After(r *Request, result call.Result) (amendment call.Amendment)
 // Returned records that a call has a result, for an event that cannot change it. Scanning is left to
 // the After that follows.
 func (g *Guard) Returned(r *Request, result call.Result) {
-	g.end(r, result, func(outcome *call.Outcome) { outcome.Bytes = int64(len(result.Body)) })
+	g.end(r, result, func(outcome *call.Outcome) { outcome.Bytes, outcome.Unread = int64(len(result.Body)), true })
 }
 
 // end records a call's outcome, which examine completes if there is a result.

@@ -20,12 +20,8 @@ const (
 	RulePins        = "pins"
 )
 
-const (
-	// maxFindings is how many findings of one kind a record keeps.
-	maxFindings = 25
-	// maxName is how much of a tool's name or a conversation's id a record keeps.
-	maxName = 512
-)
+// maxName is how much of a tool's name or a conversation's id a record keeps.
+const maxName = 512
 
 // judgement is a call's verdict, and its record but for the answer.
 type judgement struct {
@@ -49,10 +45,11 @@ func (g *Guard) judge(r *Request) *judgement {
 		}
 	}
 
-	unpinned := checkPins(r, set)
+	unpinned, definition := checkPins(r, set)
 	scanning := set.Scanning(c)
+	search := scanning.Search(scanning.Arguments.Wanted)
 	// Secrets and personal data are looked for whatever the policy says, to keep them off the disk.
-	findings, unread := scan.Text(c.Arguments, scanOptions(r, &scanning, append(scanning.Arguments.Wanted.Kinds(), call.Secrets, call.PII)))
+	findings, unread := scan.Text(c.Arguments, scanOptions(r, &scanning, &search, append(scanning.Arguments.Wanted.Kinds(), call.Secrets, call.PII)))
 	if r.Fault != nil {
 		unread = r.Fault
 	}
@@ -63,6 +60,7 @@ func (g *Guard) judge(r *Request) *judgement {
 	}
 	j := &judgement{set: set, Decision: call.Decision{Call: *c, Door: r.Door, Claim: text.Cut(r.Claim, maxName), Verdict: decide(c)}}
 	v := &j.Verdict
+	j.Search, j.Definition = search, definition
 	j.Findings = recorded(findings, "arguments", scanning.Arguments.Wanted)
 	scanning.Judge(v, j.Findings)
 	for _, reason := range unpinned {
@@ -86,7 +84,7 @@ func (g *Guard) judge(r *Request) *judgement {
 			v.Reasons[i].Enforced = false
 		}
 	}
-	if slices.ContainsFunc(v.Reasons, func(r call.Reason) bool { return r.After && r.Enforced && r.Action != call.Allow }) {
+	if v.HeldByAfter() {
 		j.stamp = past.stamp(watched)
 	}
 	j.Write = !set.Reads(j.Reading())
@@ -110,8 +108,8 @@ func (j *judgement) mask(findings []call.Finding, readable bool) {
 	}
 }
 
-func scanOptions(r *Request, s *policy.Scanning, kinds []call.Kind) scan.Options {
-	o := scan.Options{Kinds: kinds, Ignore: s.Ignore, Deadline: r.deadline()}
+func scanOptions(r *Request, s *policy.Scanning, search *call.Search, kinds []call.Kind) scan.Options {
+	o := scan.Options{Kinds: kinds, Ignore: s.Ignore, Silenced: &search.Silenced, Deadline: r.deadline()}
 	for _, p := range s.Patterns {
 		o.Patterns = append(o.Patterns, scan.Pattern(p))
 	}
@@ -126,7 +124,7 @@ func recorded(findings []call.Finding, in string, wanted policy.Handlings) []cal
 	var kept []call.Finding
 	counts := map[call.Kind]int{}
 	for _, f := range findings {
-		if f.In, f.Handling = in, wanted.Of(f.Kind); f.Handling != call.Off && counts[f.Kind] < maxFindings {
+		if f.In, f.Handling = in, wanted.Of(f.Kind); f.Handling != call.Off && counts[f.Kind] < call.MaxFindings {
 			kept = append(kept, f)
 			counts[f.Kind]++
 		}

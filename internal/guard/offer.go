@@ -14,17 +14,18 @@ import (
 // or if it differs from its pin. The latter is recorded, also when the policy only observes.
 func (g *Guard) Offers(r *Request) bool {
 	set, _ := g.Policies.Load(&r.Call) // a failure is each call's to report
-	unpinned := checkPins(r, set)
+	unpinned, _ := checkPins(r, set)
 	if len(unpinned) > 0 {
 		g.notice(r, call.ToolChanged, "")
 	}
 	return !set.AlwaysDenies(&r.Call) && !slices.ContainsFunc(unpinned, func(r call.Reason) bool { return r.Enforced })
 }
 
-// checkPins returns a reason for each policy whose pins the call's tool does not match.
-func checkPins(r *Request, set policy.Set) (reasons []call.Reason) {
+// checkPins returns a reason for each policy whose pins the call's tool does not match, and the
+// tool's digest if it had to ask for it.
+func checkPins(r *Request, set policy.Set) (reasons []call.Reason, got string) {
 	if r.Definition == nil {
-		return nil
+		return nil, ""
 	}
 	reading := &r.Call.Readings[0]
 	for i, p := range set {
@@ -34,8 +35,8 @@ func checkPins(r *Request, set policy.Set) (reasons []call.Reason) {
 		}
 		detail := "the tool was not there when its server was pinned"
 		if want != "" {
-			got, err := r.Definition()
-			if got == want {
+			var err error
+			if got, err = r.Definition(); got == want {
 				continue
 			}
 			if detail = "the tool has changed since it was pinned"; err != nil {
@@ -47,7 +48,7 @@ func checkPins(r *Request, set policy.Set) (reasons []call.Reason) {
 			Detail: detail + "; a person can review it with 'toolgate mcp audit' and 'toolgate mcp pin'",
 		})
 	}
-	return reasons
+	return reasons, got
 }
 
 // Report records what Screen found in a server's text, which where names. Findings that are only

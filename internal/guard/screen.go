@@ -14,22 +14,23 @@ import (
 // Screen scans text that is bound for the model but is no call's result, such as a tool's
 // description. It marks the conversation, and records nothing.
 func (g *Guard) Screen(r *Request, result call.Result) call.Amendment {
-	amendment, _ := g.screen(r, result)
-	return amendment
+	return g.screen(r, result, new(call.Outcome))
 }
 
-func (g *Guard) screen(r *Request, result call.Result) (a call.Amendment, size int64) {
+// screen also notes in outcome how much it read, and what it looked for.
+func (g *Guard) screen(r *Request, result call.Result, outcome *call.Outcome) (a call.Amendment) {
 	c := &r.Call
 	set, failure := g.Policies.Load(c)
 	scanning := set.Scanning(c)
-	s := screening{options: scanOptions(r, &scanning, scanning.Results.Wanted.Kinds()), stage: scanning.Results, failure: r.Fault}
+	outcome.Search = scanning.Search(scanning.Results.Wanted)
+	s := screening{options: scanOptions(r, &scanning, &outcome.Search, scanning.Results.Wanted.Kinds()), stage: scanning.Results, failure: r.Fault}
 	if r.Past {
 		s.stage.Applied = policy.Handlings{}
 	}
 	a.Body = s.read(result.Body)
-	size = int64(len(result.Body))
+	outcome.Bytes = int64(len(result.Body))
 	if result.File != "" {
-		size += s.readFile(result.File, r.DryRun)
+		outcome.Bytes += s.readFile(result.File, r.DryRun)
 	}
 	a.Findings = recorded(s.findings, "result", s.stage.Wanted)
 	if result.Hidden || s.hidden || s.failure != nil {
@@ -54,14 +55,14 @@ func (g *Guard) screen(r *Request, result call.Result) (a call.Amendment, size i
 	case result.Fixed:
 		a.Applied = call.Warn
 	}
-	return a, size
+	return a
 }
 
 func unscannedType(failure error) string {
 	if failure != nil {
 		return "incomplete"
 	}
-	return "hidden"
+	return call.HiddenText
 }
 
 // screening gathers what is found in the parts of one result.

@@ -228,7 +228,8 @@ func TestReplayNeverGuesses(t *testing.T) {
 		"an allow rule needs it":     {call.Decision{Call: *callTo(db, "run_readonly_query"), Masked: []string{""}}, call.Ask, false},
 		"a finding counts":           {call.Decision{Call: *callTo(stripe, "list_charges"), Findings: secret}, call.Ask, true},
 	} {
-		if v, determined := p.Replay(&c.decision); v.Action != c.want || determined != c.determined {
+		mildest, v := p.Replay(&c.decision)
+		if determined := mildest.Action == v.Action; v.Action != c.want || determined != c.determined {
 			t.Errorf("%s: got %s, determined %t", name, v.Action, determined)
 		}
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"toolgate/internal/call"
@@ -48,6 +49,28 @@ type Scanning struct {
 	Patterns           []Pattern
 	// Ignore holds the fingerprints that all of the machine's policies silence.
 	Ignore []string
+}
+
+// Search describes a scan with the given handlings, for the record.
+func (s *Scanning) Search(wanted Handlings) (search call.Search) {
+	for i, kind := range scanKinds {
+		if wanted[i] == call.Off {
+			search.Off |= call.KindsOf(kind)
+		}
+	}
+	// The digests are sums, so that the order of a list does not matter.
+	for _, p := range s.Patterns {
+		if search.Patterns == nil {
+			search.Patterns = make([]uint32, len(call.AllKinds))
+		}
+		if i := slices.Index(call.AllKinds[:], p.Kind); i >= 0 {
+			search.Patterns[i] += crc32.ChecksumIEEE([]byte(p.Name + "\x00" + p.Regex))
+		}
+	}
+	for _, fingerprint := range s.Ignore {
+		search.Ignore += crc32.ChecksumIEEE([]byte(fingerprint))
+	}
+	return search
 }
 
 // setting is a call.Handling plus one, so that zero is "not set".

@@ -70,6 +70,11 @@ func (s Set) Pin(server *call.Server, tool string) (digest string, pinned bool) 
 	return "", pinned
 }
 
+// HasPins reports whether any server is pinned.
+func (p *Policy) HasPins() bool {
+	return slices.ContainsFunc(p.Servers, func(s Server) bool { return len(s.Pins) > 0 })
+}
+
 // Entries returns the entries that match a server. If known is false, the server only resembles them.
 func (p *Policy) Entries(server *call.Server) (entries []*Server, known bool) {
 	return p.entries(nil, server)
@@ -110,10 +115,9 @@ func (s Set) AlwaysDenies(c *call.Call) bool {
 	return mildest.Applied == call.Deny
 }
 
-// Replay returns the verdict that p gives a recorded call, counting what the scanner found in its
-// arguments. When that depends on an argument that the record masks or cuts, determined is false
-// and the verdict is the strictest that is possible.
-func (p *Policy) Replay(d *call.Decision) (verdict call.Verdict, determined bool) {
+// Replay returns the mildest and the strictest verdict that p can give a recorded call, counting what
+// the scanner found in its arguments. They differ where a condition reads what the record masks or cuts.
+func (p *Policy) Replay(d *call.Decision) (mildest, strictest call.Verdict) {
 	set := Set{p}
 	decide := func(lenient bool) call.Verdict {
 		v := set.decide(&d.Call, &facts{arguments: when.Arguments{JSON: d.Call.Arguments, Hidden: d.Masked}, lenient: lenient})
@@ -129,6 +133,8 @@ func (p *Policy) Replay(d *call.Decision) (verdict call.Verdict, determined bool
 		}
 		return v
 	}
-	verdict = decide(false)
-	return verdict, len(d.Masked) == 0 || decide(true).Action == verdict.Action
+	if strictest = decide(false); len(d.Masked) == 0 {
+		return strictest, strictest
+	}
+	return decide(true), strictest
 }

@@ -60,7 +60,7 @@ func (f *Filter) Check() error {
 
 // Kinds lists every kind of finding. The store depends on the order: add at the end.
 func Kinds() []call.Kind {
-	return []call.Kind{call.Secrets, call.PII, call.Contacts, call.Injection, call.Unscanned}
+	return slices.Clone(call.AllKinds[:])
 }
 
 // Matches reports whether f selects c.

@@ -30,7 +30,9 @@ type Options struct {
 	Kinds    []call.Kind
 	Patterns []Pattern
 	// Ignore lists the fingerprints of findings to leave out.
-	Ignore   []string
+	Ignore []string
+	// Silenced, unless it is nil, gains the kind of each finding that Ignore leaves out.
+	Silenced *call.Kinds
 	Deadline time.Time
 	// AllFingerprints also gives a fingerprint to values that could be guessed from one, such as
 	// cards and passwords. It is for someone who has the text anyway, and never for a record.
@@ -50,6 +52,9 @@ func Text(text []byte, o Options) ([]call.Finding, error) {
 	findings := make([]call.Finding, 0, len(found))
 	for _, f := range found {
 		if slices.Contains(o.Ignore, f.Fingerprint) {
+			if o.Silenced != nil {
+				*o.Silenced |= call.KindsOf(f.Kind)
+			}
 			continue
 		}
 		if f.guessable && !o.AllFingerprints {

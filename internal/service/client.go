@@ -20,6 +20,10 @@ type Record interface {
 	Verify(ctx context.Context, earlier *record.Checkpoint) (record.Verification, error)
 	// Inventory returns every server, most called first.
 	Inventory(ctx context.Context) ([]record.Server, error)
+	// Replay returns what a draft policy would have done to the recorded calls.
+	Replay(ctx context.Context, r record.ReplayRequest, progress record.Progress) (record.Replay, error)
+	// Suggest returns the text of a policy that fits the recorded calls.
+	Suggest(ctx context.Context, progress record.Progress) (string, error)
 	// Approvals returns the newest holds with a status, or with any if it is empty, oldest first.
 	Approvals(ctx context.Context, status call.HoldStatus) ([]record.Approval, error)
 	// Approval returns one hold.

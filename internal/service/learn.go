@@ -1,0 +1,86 @@
+package service
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"toolgate/internal/learn"
+	"toolgate/internal/policy"
+	"toolgate/internal/record"
+)
+
+// Replay returns what a draft policy would have done to the recorded calls, had it been enforced.
+func (s Session) Replay(ctx context.Context, r record.ReplayRequest, progress record.Progress) (record.Replay, error) {
+	draft, err := s.draft(r.Source)
+	if err != nil {
+		return record.Replay{}, err
+	}
+	report := learn.NewReport(draft)
+	err = s.replay(ctx, draft, progress, func(e *record.Event, j *learn.Judgement) {
+		if !e.Time.Before(r.Since) {
+			report.Add(e, j)
+		}
+	})
+	return report.Result(), err
+}
+
+func (s Session) draft(source string) (*policy.Policy, error) {
+	if err := s.needReader(); err != nil {
+		return nil, err
+	}
+	p, problems := policy.Parse("policy", []byte(source), policy.Machine)
+	if p == nil {
+		return nil, refuse(ErrInvalid, "%v", problems.Err())
+	}
+	return p, nil
+}
+
+// replay visits every call with the draft's judgement of it.
+func (s Session) replay(ctx context.Context, draft *policy.Policy, progress record.Progress, visit func(*record.Event, *learn.Judgement)) error {
+	const pause = 100 * time.Millisecond
+	var j learn.Judgement
+	replayer, told := learn.NewReplayer(draft), time.Now()
+	return s.Scan(ctx, func(e *record.Event, last int64) error {
+		var isCall bool
+		if j, isCall = replayer.Next(e); isCall {
+			visit(e, &j)
+		}
+		if progress != nil && (e.Seq == last || e.Seq%256 == 0 && time.Since(told) >= pause) {
+			progress(e.Seq, last)
+			told = time.Now()
+		}
+		return nil
+	})
+}
+
+// Suggest returns the text of a policy that fits the recorded calls. It reads the whole trail only
+// when there are pins to try.
+func (s Session) Suggest(ctx context.Context, progress record.Progress) (string, error) {
+	var seen learn.Seen
+	var err error
+	if seen.Tools, err = s.Usage(ctx, record.UsageQuery{By: record.ByTool}); err != nil {
+		return "", err
+	}
+	if seen.Servers, err = s.Inventory(ctx); err != nil {
+		return "", err
+	}
+	current, err := s.Policy(ctx, 0)
+	if err != nil {
+		return "", err
+	}
+	if current.Version > 0 {
+		if seen.Current, err = s.draft(current.Source); err != nil {
+			return "", err
+		}
+	}
+	if seen.Current != nil && seen.Current.HasPins() {
+		seen.Changed = map[string]bool{}
+		err = s.replay(ctx, seen.Current, progress, func(e *record.Event, j *learn.Judgement) {
+			if j.Unpinned {
+				seen.Changed[strings.Clone(e.Decision.Call.Readings[0].Server.Identity)] = true
+			}
+		})
+	}
+	return learn.Suggest(&seen), err
+}
