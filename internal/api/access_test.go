@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -41,6 +42,7 @@ var admitted = map[string]string{
 
 	"GET /api/v1/policy": ownReaders, "GET /api/v1/policy/history": ownReaders,
 	"POST /api/v1/policy": "admin", "POST /api/v1/policy/rollback": "admin",
+	"POST /api/v1/policy/replay": readers, "GET /api/v1/policy/suggestion": readers,
 
 	"GET /api/v1/tokens": "admin", "POST /api/v1/tokens": "admin", "DELETE /api/v1/tokens/{id}": "admin", "POST /api/v1/links": readers,
 	"GET /api/v1/devices": readers, "DELETE /api/v1/devices/{id}": "admin", "GET /api/v1/roster": readers, "PUT /api/v1/roster": "admin",
@@ -83,7 +85,12 @@ func everyRouteWithEveryRole(t *testing.T, database storetest.Database) {
 	}
 	for _, route := range append(routes, "GET /", "GET /nothing", "PUT /api/v1/calls", "GET /auth/link", "GET /auth/login", "POST /auth/logout") {
 		for _, token := range []string{"", "tg_unknown"} {
-			if status, body := g.send(token, route, nil); status != http.StatusUnauthorized {
+			status, body := g.send(token, route, nil)
+			for status == http.StatusTooManyRequests { // there are more routes than a stranger may try at once
+				time.Sleep(50 * time.Millisecond)
+				status, body = g.send(token, route, nil)
+			}
+			if status != http.StatusUnauthorized {
 				t.Errorf("%s with the token %q: got %d %s", route, token, status, body)
 			}
 		}

@@ -19,7 +19,7 @@ func fill(v reflect.Value, n *int) {
 		v.SetBool(true)
 	case reflect.Int, reflect.Int64:
 		v.SetInt(int64(-*n))
-	case reflect.Uint8:
+	case reflect.Uint8, reflect.Uint32:
 		v.SetUint(uint64(*n%255 + 1))
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
