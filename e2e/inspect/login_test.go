@@ -69,13 +69,22 @@ func TestLoginUsesCursorsFixedClientAndCallback(t *testing.T) {
 
 func TestAServerBehindTheProxyIsReachedDirectly(t *testing.T) {
 	l := newLaptop(t)
-	db := l.server()
+	db, wiki := l.server(), []string{"proxy", "--name", "wiki", "--url", mcptest.NewProtected(t, 3600).URL}
+	through := func(want string) {
+		t.Helper()
+		const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"a","version":"1"}}}`
+		if got, _, _ := l.Run(hello, "toolgate", wiki...); !strings.Contains(got, want) {
+			t.Errorf("the proxy answered %s, without %q", got, want)
+		}
+	}
 	l.define(".cursor/mcp.json", map[string]entry{
-		"wiki": {"command": "toolgate", "args": []string{"proxy", "--name", "wiki", "--url", mcptest.NewProtected(t, 3600).URL}},
+		"wiki": {"command": "toolgate", "args": wiki},
 		"db":   {"command": "toolgate", "args": append([]string{"proxy", "--", db["command"].(string)}, db["args"].([]string)...)},
 	})
 	l.apply(dbPolicy)
+	through("toolgate mcp login wiki")
 	l.login("login", "wiki")
+	through("serverInfo")
 	l.expect("mcp list-tools wiki", 0, "greet")
 	l.expect("mcp list-tools db", 0, "drop_table  deny")
 	l.expect("mcp call db export table=users --yes", 0, "users")

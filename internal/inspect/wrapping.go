@@ -51,7 +51,7 @@ func (m *Machine) Wrap(r WrapRequest) (results []Wrapping, err error) {
 			plan = shared
 		}
 		result := Wrapping{Name: s.Name, Agent: s.Agent.Name(), Source: s.Source, Identity: s.Identity, Status: "unchanged"}
-		if wrapped := s.Direct != d; wrapped == r.Undo {
+		if wrapped := s.Direct != d; wrapped == r.Undo || s.Name == "" { // a file that cannot be read has no name
 			result.Status, result.Detail = m.rewrap(plan, s, &r)
 		}
 		results = append(results, result)
@@ -74,7 +74,7 @@ func (m *Machine) wrappable(r *WrapRequest) (servers []*Server, err error) {
 		return servers, nil
 	}
 	for _, s := range m.Servers {
-		if scope := s.Definition.Scope; s.Name != "" && (r.Project && scope == call.ScopeProject || !r.Project && (scope == call.ScopeUser || scope == call.ScopeLocal)) {
+		if scope := s.Definition.Scope; r.Project && scope == call.ScopeProject || !r.Project && (scope == call.ScopeUser || scope == call.ScopeLocal) {
 			servers = append(servers, s)
 		}
 	}
