@@ -70,8 +70,11 @@ func (s *Server) Require(h http.Handler, roles ...fleet.Role) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		session, err := s.Authenticate(r)
 		if err == nil && !slices.Contains(roles, session.Caller.Role) {
-			err = huma.Error403Forbidden(fmt.Sprintf("the role %q may not do this: set TOOLGATE_URL, and TOOLGATE_TOKEN to a token with the role %s",
-				session.Caller.Role, roles[0]))
+			words := fmt.Sprintf("the role %q may not do this: it takes a token with the role %s", session.Caller.Role, roles[0])
+			if session.Caller.Role == fleet.Laptop {
+				words += ", in TOOLGATE_TOKEN"
+			}
+			err = huma.Error403Forbidden(words)
 		}
 		if err != nil {
 			s.Fail(w, r, err)
