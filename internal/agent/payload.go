@@ -39,6 +39,13 @@ type Spiller interface {
 	Spilled(v *host.View, e *Event) (file string, spilled bool)
 }
 
+// Concealer is a Dialect that has no event for a failed call, but writes the error in its transcript.
+type Concealer interface {
+	// Failures returns the failed calls in whole lines of a transcript, each with only its Native id,
+	// Arguments and Result.
+	Failures(lines []byte) []Event
+}
+
 // Stage is what an event means for a call.
 type Stage uint8
 
@@ -48,7 +55,7 @@ const (
 	Before Stage = iota
 	// Other is of no interest: another event, or a tool that is not an MCP server's.
 	Other
-	// Started begins a conversation.
+	// Started begins a conversation, or a pause in one.
 	Started
 	// Announced comes ahead of Before, and does not name the server.
 	Announced
@@ -75,6 +82,8 @@ type Event struct {
 	// Projects are the folders whose config files the agent loads. Folders are those and any other
 	// that it works in.
 	Projects, Folders []string
+	// Transcript is the file in which a Concealer keeps the conversation.
+	Transcript string
 	// Installed says that the entry that ran is the one that install wrote for this agent.
 	Installed bool
 	// Remote says that the agent may be running in its vendor's cloud.

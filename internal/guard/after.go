@@ -75,6 +75,9 @@ func (g *Guard) findCall(r *Request, declined bool) (ran bool) {
 		t := d.oldest(r, func(t *ticket) bool {
 			return r.Sighting.Native != "" && t.native == r.Sighting.Native && (declined || !t.answer.Blocks())
 		})
+		if t == nil && r.Sighting.Tool == "" {
+			return
+		}
 		if t == nil {
 			t = d.oldest(r, passed)
 		}

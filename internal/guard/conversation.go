@@ -18,6 +18,8 @@ type conversation struct {
 	marks []mark
 	// naming is what its events have shown about the agent: see Announce.
 	naming naming
+	// bookmark is how many bytes of its transcript have been looked through.
+	bookmark int64
 }
 
 type naming uint8
@@ -40,6 +42,7 @@ func (v *conversation) code(c *codec.Coder) {
 		codec.Int(c, &m.stamp)
 	})
 	codec.Int(c, &v.naming)
+	codec.Int(c, &v.bookmark)
 }
 
 func conversationKey(c *call.Call) string {
@@ -63,6 +66,15 @@ func (g *Guard) remember(c *call.Call, change func(*conversation)) error {
 		change(&v)
 		return codec.Append(nil, v.code), conversationLasts
 	})
+}
+
+// CatchUp lets a door go on looking through a conversation's transcript from where it left off.
+// look returns how far it has come.
+func (g *Guard) CatchUp(c *call.Call, look func(from int64) int64) {
+	past, _ := g.conversation(c) // without a bookmark it starts again, which records nothing twice
+	if reached := look(past.bookmark); reached != past.bookmark {
+		_ = g.remember(c, func(v *conversation) { v.bookmark = reached })
+	}
 }
 
 func (v *conversation) kinds() []call.Kind {

@@ -108,7 +108,8 @@ type Sighting struct {
 	Entry string
 	// Event is the kind of event, under any name that stays the same.
 	Event string
-	// Tool is the name that all events of this call have for the tool.
+	// Tool is the name that all events of this call have for the tool. It is empty for a result
+	// that was found later, which then counts only if its call has a ticket.
 	Tool string
 	// Native is the agent's own id for the call, where this event has one.
 	Native string

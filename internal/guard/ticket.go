@@ -97,7 +97,7 @@ func (t *ticket) openTo(r *Request) bool {
 		return false
 	}
 	if s := &r.Sighting; s.Event != "" {
-		return t.agent == r.Call.Agent && t.conversation == r.Call.Conversation && t.tool == s.Tool &&
+		return t.agent == r.Call.Agent && t.conversation == r.Call.Conversation && (t.tool == s.Tool || s.Tool == "") &&
 			(t.native == "" || s.Native == "" || t.native == s.Native)
 	}
 	// A later door knows the server and the tool exactly, where an earlier one may not have.

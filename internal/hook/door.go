@@ -43,6 +43,9 @@ func (d *door) handle(m *message) (rawjson.Object, call.Ruling) {
 		file, spilled := spiller.Spilled(d.view, &m.Event)
 		m.Result.File, m.Result.Hidden = file, spilled && file == ""
 	}
+	if concealer, ok := m.dialect.(agent.Concealer); ok && m.Stage != agent.After && m.Transcript != "" && !m.dryRun {
+		d.catchUp(m, concealer)
+	}
 	ruling, amendment := d.pass(m, d.request(m))
 	if amendment.Applied != call.Off {
 		return m.dialect.Amend(&m.Event, amendment), ruling

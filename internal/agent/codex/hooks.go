@@ -33,6 +33,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 			{Name: "PreToolUse", Matcher: matcher, Decides: true},
 			{Name: "PostToolUse", Matcher: matcher, Replaces: true},
 			{Name: "SessionStart"},
+			{Name: "Stop"}, // for the errors of a turn's last calls
 		},
 		Missing: agent.Fallback{
 			MCP:  `"tool_name": *"(mcp__|read_mcp_resource)`,
@@ -41,7 +42,7 @@ func (Agent) Hooking(v *host.View) agent.Hooking {
 		},
 		SampleTool: "mcp__server__tool",
 		Gaps: []string{
-			"No hook sees an error result, so its text reaches the model unscanned.",
+			"An error result cannot be replaced. It is scanned late, from Codex's session file, before the next call is decided.",
 			"A replaced result reaches the model as an error, and in code mode it ends the script.",
 			"The agent's session file keeps the original of a replaced result.",
 			"features.hooks = false, and --disable hooks, turn off every hook unless a managed install pins the switch.",

@@ -1,6 +1,7 @@
 package codex
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,9 +23,10 @@ func (Agent) Read(_ *host.View, p rawjson.Object) agent.Event {
 		Name: p.String("hook_event_name"), Conversation: p.String("session_id"), Native: p.String("tool_use_id"),
 		Tool: p.String("tool_name"), Arguments: agent.Inner(p.Get("tool_input")), Result: call.Result{Body: p.Get("tool_response")},
 	}
+	e.Transcript = p.String("transcript_path")
 	e.WorkIn(p.String("cwd"))
 	switch {
-	case e.Name == "SessionStart":
+	case e.Name == "SessionStart", e.Name == "Stop":
 		e.Stage = agent.Started
 	case e.Tool != "" && e.Tool != resourceTool && !strings.HasPrefix(e.Tool, "mcp__"):
 		e.Stage = agent.Other
@@ -34,6 +36,25 @@ func (Agent) Read(_ *host.View, p rawjson.Object) agent.Event {
 		e.Stage = agent.Other
 	}
 	return e
+}
+
+// Failures implements agent.Concealer.
+func (Agent) Failures(lines []byte) (failures []agent.Event) {
+	for line := range bytes.Lines(lines) {
+		if !bytes.Contains(line, []byte(`"status":"failed"`)) {
+			continue
+		}
+		if item := rawjson.Members(line).Object("payload", "item"); item.String("type") == "McpToolCall" && item.String("status") == "failed" {
+			body := item.Get("error")
+			if item.Get("result").Kind() == '{' {
+				body = item.Get("result")
+			}
+			failures = append(failures, agent.Event{
+				Native: item.String("id"), Arguments: item.Get("arguments"), Result: call.Result{Body: body, Failed: true, Fixed: true},
+			})
+		}
+	}
+	return failures
 }
 
 // Readings implements agent.Dialect.
