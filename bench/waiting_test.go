@@ -50,7 +50,9 @@ func BenchmarkWaitingDevices(b *testing.B) {
 				return err
 			})
 		}
-		rig.Eventually(b, "every device waits", func() bool { return strings.Contains(metricsOf(b, g), fmt.Sprintf("toolgate_devices_waiting %d\n", count)) })
+		rig.Eventually(b, "every device waits", func() bool {
+			return strings.Contains(metricsOf(b, g), fmt.Sprintf("toolgate_devices_waiting %d\n", count))
+		})
 		each := (peakMemory(b, g.Cmd.Process.Pid) - before) / int64(count)
 
 		start := time.Now()
