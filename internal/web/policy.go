@@ -99,6 +99,8 @@ func advanceDraft(v *visit) error {
 	}
 	d, step := v.postedDraft(), v.field("step")
 	switch {
+	case step == "suggest":
+		return showSuggestion(v)
 	case step == "edit":
 		return v.show(editorPage(v, d, ""))
 	case d.policy == nil:
@@ -111,7 +113,7 @@ func advanceDraft(v *visit) error {
 	}
 	published, err := v.Publish(v.ctx, d.Draft)
 	if err != nil {
-		v.notice = notice{sentence(v.server.Explain(v.ctx, err).Error()), true}
+		v.notice = notice{v.explain(err), true}
 		return v.show(editorPage(v, d, ""))
 	}
 	return v.finish("/policy", v.publishedWords(published), nil)

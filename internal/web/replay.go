@@ -1,3 +1,95 @@
 package web
 
-func showReplay(v *visit, d draft) error { return v.show(replayPage(v, d)) }
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/a-h/templ"
+
+	"toolgate/internal/call"
+	"toolgate/internal/record"
+)
+
+// job is work over the whole record, which runs while its page is being sent.
+type job[T any] struct {
+	words string
+	run   func(record.Progress) (T, error)
+
+	// Rendering the job sets these.
+	result T
+	err    error
+}
+
+// Render does the work, and sends a bar for each step. The stylesheet shows only the last.
+func (j *job[T]) Render(ctx context.Context, w io.Writer) error {
+	var (
+		told    time.Time
+		percent int64 = -1
+	)
+	tell := func(done, total int64) {
+		// Without news for long, a proxy on the way would cut the page off.
+		if now := 100 * done / max(total, 1); now != percent || time.Since(told) > 5*time.Second {
+			percent, told = now, time.Now()
+			_ = templ.Join(progressBar(j.words, now), templ.Flush()).Render(ctx, w) // if the browser left, ctx ends the work
+		}
+	}
+	tell(0, 1)
+	j.result, j.err = j.run(tell)
+	return nil
+}
+
+func (v *visit) explain(err error) string { return sentence(v.server.Explain(v.ctx, err).Error()) }
+
+func showReplay(v *visit, d draft) error {
+	return v.show(replayPage(v, d, &job[record.Replay]{words: "Replaying the recorded calls", run: func(progress record.Progress) (record.Replay, error) {
+		return v.Replay(v.ctx, record.ReplayRequest{Source: d.Source}, progress)
+	}}))
+}
+
+func showSuggestion(v *visit) error {
+	return v.show(suggestionPage(v, &job[string]{words: "Drafting from the recorded calls", run: func(progress record.Progress) (string, error) {
+		return v.Suggest(v.ctx, progress)
+	}}))
+}
+
+// headline says whom a draft would stop, and whom it would interrupt most.
+func headline(r *record.Replay) string {
+	var (
+		stopped, prompted int
+		most              float64
+	)
+	for _, p := range r.People {
+		if p.Deny > 0 {
+			stopped++
+		}
+		if p.Ask+p.Review > 0 {
+			prompted, most = prompted+1, max(most, p.PromptsPerDay)
+		}
+	}
+	said := "Enforced, this draft would have denied nobody"
+	if stopped > 0 {
+		said = fmt.Sprintf("Enforced, this draft would have denied calls of %s of %s", number(stopped), count(len(r.People), "person", "people"))
+	}
+	if prompted == 0 {
+		return said + ", and prompted nobody."
+	}
+	return said + fmt.Sprintf(", and prompted %s, at most %.1f times a day.", count(prompted, "person", "people"), most)
+}
+
+func exampleLabel(x record.Example) label {
+	var verdict call.Action
+	if verdict.UnmarshalText([]byte(x.Verdict)) != nil {
+		return label{x.Verdict, quiet}
+	}
+	if verdict == x.Was {
+		return actionLabel(verdict)
+	}
+	return label{x.Was.String() + " → " + x.Verdict, actionTone(verdict)}
+}
+
+func touched(e record.Effect) bool { return e.Affected()+e.Milder > 0 }
+
+// effectRows is the most rows of each list of a replay. The command line prints all.
+const effectRows = 25
