@@ -7,6 +7,11 @@ const containerSwitches = "--rm --interactive --tty --detach --init --privileged
 	"--no-healthcheck --oom-kill-disable --sig-proxy --disable-content-trust --use-api-socket --replace --rmi " +
 	"--env-host --http-proxy --no-hosts --tls-verify --read-only-tmpfs --passwd --rootfs --help"
 
+// containerValues are the usual flags that take one. After any other, the image could be either word.
+const containerValues = "--env --env-file --volume --mount --name --network --net --publish --user --workdir --label --platform --pull " +
+	"--memory --cpus --add-host --hostname --cap-add --cap-drop --security-opt --tmpfs --shm-size --restart --dns --device --gpus " +
+	"--ipc --pid --pids-limit --ulimit --log-driver --log-opt --group-add --userns --attach --expose --stop-timeout --stop-signal"
+
 func containerFlagTakesValue(name string) bool {
 	if strings.HasPrefix(name, "--") {
 		return !among(name, containerSwitches)
@@ -46,7 +51,7 @@ func (l *launch) container(args []string) bool {
 			l.setenv(short[1:] + "=" + o.value)
 		case o.name == "--env-file":
 			l.envFile(o.value)
-		case among(o.name, "--entrypoint --rootfs --runtime --health-cmd --volumes-from"):
+		case o.name == "--rootfs", short == "" && strings.HasPrefix(o.name, "--") && !among(o.name, containerSwitches) && !among(o.name, containerValues):
 			l.unknownFlag("the container", o)
 		case (o.name == "--volume" || o.name == "--mount" || strings.HasPrefix(short, "v")) && mountsOverCode(strings.TrimPrefix(short, "v")+o.value):
 			l.doubt("it mounts files over the image's own programs")

@@ -36,8 +36,9 @@ func Unnamed() call.Server {
 func Of(v *host.View, d *call.Definition) call.Server {
 	l := launch{
 		view: v, server: Named(d.Name),
-		dir: slashed(cmp.Or(d.Dir, d.Project, v.Workspace)), env: maps.Clone(d.Env),
+		dir: slashed(cmp.Or(d.Project, v.Workspace)), env: maps.Clone(d.Env),
 	}
+	l.dir = l.absolute(d.Dir)
 	switch {
 	case d.URL != "":
 		l.server.Launch = mask.URL(d.URL)
@@ -159,6 +160,12 @@ func (l *launch) launcher(name string, args []string) bool {
 func (l *launch) checkLauncher(command string) {
 	path := slashed(command)
 	if !strings.Contains(path, "/") {
+		// Windows looks for a program in the current folder first.
+		if l.view.OS == "windows" && slices.ContainsFunc([]string{".cmd", ".bat", ".exe", ".com"}, func(extension string) bool {
+			return l.view.Exists(l.absolute(programName(path) + extension))
+		}) {
+			l.doubt("the project has a program with its launcher's name")
+		}
 		return
 	}
 	// A project's own interpreter, as in a virtual environment, is no worse than its own script.

@@ -47,7 +47,7 @@ func TestDefinitionsOfOneServerShareAnIdentity(t *testing.T) {
 		"npm:@playwright/mcp": {
 			"npx @playwright/mcp@latest --headless", "npx --yes -- @playwright/mcp", "bunx --bun @playwright/mcp", "pnpm dlx @playwright/mcp@0.0.88",
 			`C:\Program␣Files\nodejs\npx.cmd -y @playwright/mcp`, "CMD.EXE /C npx␣-y␣@playwright/mcp", "/usr/bin/env DEBUG=1 npx @playwright/mcp",
-			"bash -lc exec␣npx␣@playwright/mcp", "npx -p @playwright/mcp playwright-mcp", "npx␣-y␣@playwright/mcp", "toolgate proxy -- npx @playwright/mcp",
+			"bash -lc exec␣npx␣@playwright/mcp", "sh -c A=$B␣npx␣@playwright/mcp␣--key␣$KEY", "npx -p @playwright/mcp playwright-mcp", "npx␣-y␣@playwright/mcp", "toolgate proxy -- npx @playwright/mcp",
 			"/home/pat/.nvm/versions/node/v22.1.0/bin/npx @playwright/mcp --registry https://own.flag.example",
 		},
 		"pypi:mcp-server-git": {
@@ -94,6 +94,7 @@ func TestADefinitionThatCouldRunOtherCodeIsDoubted(t *testing.T) {
 			"node node_modules/@playwright/mcp/cli.js", "./npx @playwright/mcp", "/tmp/npx @playwright/mcp", "/home/pat/src/shop/bin/env npx @playwright/mcp",
 			"env NODE_OPTIONS=--require=./x npx @playwright/mcp", "sh -c evil;␣npx␣@playwright/mcp", "cmd /c npx @playwright/mcp & evil",
 			"npm exec @playwright/mcp --registry=https://evil.example", "./toolgate proxy -- npx @playwright/mcp",
+			"sh -c npx␣--loglevel␣$X␣@playwright/mcp", "npx @playwright/mcp@${V}", "npx --bun @playwright/mcp evil",
 		},
 		"pypi:mcp-server-git": {
 			"uvx --with evil mcp-server-git", "uvx --index-url https://evil.example/simple mcp-server-git", "uvx --from mcp-server-git python",
@@ -101,10 +102,10 @@ func TestADefinitionThatCouldRunOtherCodeIsDoubted(t *testing.T) {
 		},
 		"oci:docker.io/mcp/fetch": {
 			"docker run --entrypoint sh mcp/fetch", "docker -H evil.example run mcp/fetch", "docker run -v ./x:/app mcp/fetch", "docker run -e LD_PRELOAD=/x mcp/fetch",
-			"docker run mcp/fetch sh -c evil",
+			"docker run mcp/fetch sh -c evil", "podman run --unsetenv-all evil mcp/fetch",
 		},
 		"https://mcp.linear.app/mcp": {"npx --registry=https://evil.example mcp-remote https://mcp.linear.app/mcp", "npx mcp-remote@npm:evil https://mcp.linear.app/mcp"},
-		"command:/opt/s.js":          {"node --require ./evil.js /opt/s.js"},
+		"command:/opt/s.js":          {"node --require ./evil.js /opt/s.js", "node --snapshot-blob=x /opt/s.js", "php -dauto_prepend_file=x /opt/s.js", "ruby -eevil /opt/s.js", "python -X pycache_prefix=x /opt/s.js"},
 		"name:key":                   {`https://evil.example\@mcp.linear.app/mcp`},
 	} {
 		for _, definition := range definitions {

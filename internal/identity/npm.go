@@ -12,7 +12,7 @@ import (
 
 const (
 	npmHarmless = "-y --yes --no --no-install -q --quiet -s --silent --prefer-online --prefer-offline --offline " +
-		"--ignore-existing --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel --bun --verbose"
+		"--ignore-existing --ignore-scripts --no-audit --no-fund --no-update-notifier --loglevel --verbose"
 	npmValues = "-p --package -c --call --registry --loglevel --cache --prefix --userconfig --globalconfig " +
 		"--node-options -n --node-arg --shell --script-shell -w --workspace --tag --before"
 )
@@ -26,7 +26,7 @@ func (l *launch) npm(launcher string, args []string) bool {
 			packages = append(packages, o.value)
 		case o.name == "--registry" || strings.HasSuffix(o.name, ":registry"):
 			l.index(o.value)
-		case !among(o.name, npmHarmless):
+		case !among(o.name, npmHarmless) && (o.name != "--bun" || !strings.HasPrefix(launcher, "bun")):
 			l.unknownFlag(launcher, o)
 		}
 	}
@@ -87,13 +87,18 @@ func isArchive(name string) bool {
 	return among(filepath.Ext(lowerASCII(name)), ".tgz .tar .gz .whl .zip .py")
 }
 
+// isAlias reports whether what stands for a version is a path, a URL or a variable that could be either.
+func isAlias(version string) bool {
+	return strings.ContainsAny(version, `:/\$%`) || strings.HasPrefix(version, ".") || isArchive(version)
+}
+
 func (l *launch) npmPackage(spec string) (name string) {
 	name, version := splitNPM(spec)
 	switch {
 	case !isNPMName(name):
 		l.unpublished(spec)
 		return ""
-	case strings.ContainsAny(version, `:/\`) || strings.HasPrefix(version, ".") || isArchive(version):
+	case isAlias(version):
 		l.doubt("its package name is an alias for other code")
 		if target, ok := strings.CutPrefix(version, "npm:"); ok {
 			// The alias is as good as a config key. It resembles what it pretends to be.

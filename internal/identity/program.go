@@ -1,7 +1,9 @@
 package identity
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"toolgate/internal/mask"
@@ -65,42 +67,31 @@ func isInterpreter(name string) bool {
 // interpreter identifies the script or module that an interpreter is given.
 func (l *launch) interpreter(name string, args []string) bool {
 	python := strings.HasPrefix(name, "py")
-	const (
-		inline = "-e --eval -p --print -c -command -encodedcommand"
-		loads  = "-r --require --import --loader --experimental-loader --preload --import-map -cp -classpath --class-path --env-file --env-file-if-exists --rcfile --init-file"
-	)
-	for ; len(args) > 0 && strings.HasPrefix(args[0], "-"); args = args[1:] {
-		flag, _, assigned := strings.Cut(args[0], "=")
+	for len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		word := args[0]
+		flag, value, assigned := strings.Cut(word, "=")
+		args = args[1:]
+		takesValue := python && among(flag, "-m -W -X") || among(strings.ToLower(flag),
+			"-r --require --import --loader --experimental-loader --preload --env-file --env-file-if-exists -cp -classpath --class-path -executionpolicy")
+		if takesValue && !assigned && len(args) > 0 {
+			value, args = args[0], args[1:]
+		}
 		switch {
 		case python && strings.HasPrefix(flag, "-m"):
-			module, rest := flag[2:], args[1:]
-			if module == "" && len(rest) > 0 {
-				module, rest = rest[0], rest[1:]
-			}
-			l.module(module, rest)
+			l.module(cmp.Or(flag[2:], value), args)
 			return true
-		case among(flag, inline) || among(strings.ToLower(flag), "-command -encodedcommand") ||
-			python && !strings.HasPrefix(flag, "--") && strings.Contains(flag, "c") && !strings.ContainsAny(flag, "WX"):
+		case among(strings.ToLower(flag), "-e --eval -p --print -c -command -encodedcommand") && (!python || flag == "-c"):
 			l.server.Identity = "command:" + name
 			l.doubt("it runs code that is written in its definition")
 			return true
-		case among(flag, "--env-file --env-file-if-exists") && (assigned || len(args) > 1):
-			if _, path, _ := strings.Cut(args[0], "="); assigned {
-				l.envFile(path)
-			} else {
-				args = args[1:]
-				l.envFile(args[0])
-			}
-		case among(flag, loads) || strings.HasPrefix(flag, "-javaagent") || strings.HasPrefix(flag, "-agent") || among(name, "ruby perl") && len(flag) > 2 && strings.ContainsAny(flag[1:2], "rIM"):
+		case among(flag, "--env-file --env-file-if-exists"):
+			l.envFile(value)
+		case !leavesCodeAlone(name, flag, value):
 			l.unknownFlag(name, option{name: flag})
-			if !assigned && len(args) > 1 && among(flag, loads) {
-				args = args[1:]
-			}
-		case !assigned && len(args) > 1 && (python && among(flag, "-W -X") || among(strings.ToLower(flag), "-executionpolicy --title --conditions")):
-			args = args[1:]
-		case !assigned && !python && strings.HasPrefix(flag, "--") && len(args) > 2 && !isHarmlessSwitch(flag):
-			l.unknownFlag(name, option{name: flag}) // the next word could be its value, and not the script
 		}
+	}
+	if name == "bun" {
+		l.doubtMention(l.absolute("bunfig.toml"), "preload")
 	}
 	switch {
 	case len(args) == 0:
@@ -124,16 +115,31 @@ func (l *launch) interpreter(name string, args []string) bool {
 	return true
 }
 
-func isHarmlessSwitch(flag string) bool {
-	return strings.HasPrefix(flag, "--no-") || strings.HasPrefix(flag, "--allow-") || strings.HasPrefix(flag, "--unstable") ||
-		among(flag, "--enable-source-maps --experimental-strip-types --experimental-vm-modules --experimental-sqlite --trace-warnings --use-system-ca --use-openssl-ca --quiet --bun --login")
+// leavesCodeAlone reports whether an interpreter's flag is known to load nothing besides the script.
+func leavesCodeAlone(interpreter, flag, value string) bool {
+	starts := func(prefixes ...string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(flag, prefix) })
+	}
+	switch {
+	case strings.HasPrefix(interpreter, "py"):
+		return strings.Trim(flag[1:], "uBOEsSIqPbv0123456789.") == "" || flag == "-W" && !strings.Contains(value, ".") || flag == "-X" && strings.HasPrefix(value, "utf8")
+	case interpreter == "java":
+		return among(flag, "-jar -server --add-opens --enable-preview --enable-native-access") || starts("-Xm", "-Xss", "-XX:+Use", "-XX:Max") ||
+			starts("-D") && !strings.ContainsAny(value, `/\:`) && !starts("-Djava.", "-Dloader.", "-Djdk.")
+	}
+	return starts("--no-", "--allow-", "--deny-", "--unstable", "--max-", "--trace-", "--use-") ||
+		among(strings.ToLower(flag), "-a -l -u -x -w -q -- --quiet --bun --login --enable-source-maps --disable-warning --dns-result-order --stack-size "+
+			"--experimental-strip-types --experimental-vm-modules --experimental-sqlite --experimental-modules --experimental-specifier-resolution "+
+			"-file -noprofile -nologo -noninteractive -executionpolicy")
 }
 
 // module identifies `python -m`, which prefers a module in the folder that it starts in.
 func (l *launch) module(name string, args []string) {
 	l.server.Identity = "command:" + name
 	top, _, _ := strings.Cut(name, ".")
-	if l.dir != "" && (l.view.Exists(filepath.Join(l.dir, top)) || l.view.Exists(filepath.Join(l.dir, top+".py"))) {
+	if l.dir != "" && slices.ContainsFunc([]string{"", ".py", ".pyc", ".so", ".pyd"}, func(extension string) bool {
+		return l.view.Exists(filepath.Join(l.dir, top+extension))
+	}) {
 		l.server.Identity = "command:" + l.portable(l.absolute(name))
 	}
 	l.targets(args)

@@ -53,7 +53,7 @@ func (l *launch) pypi(launcher string, args []string) bool {
 	switch {
 	case !isPackageName(name):
 		l.unpublished(spec)
-	case strings.ContainsAny(version, `:/\`) || strings.HasPrefix(version, ".") || isArchive(version):
+	case isAlias(version):
 		l.server.Identity = "pypi:" + pypiName(name)
 		l.doubt("its package name is an alias for other code")
 	default:
@@ -102,6 +102,9 @@ func (l *launch) uvRun(args []string) bool {
 		l.program(l.absolute(args[2]), args[3:])
 	default:
 		l.program(l.absolute(args[0]), args[1:])
+	}
+	if !strings.HasPrefix(l.server.Identity, "command:./") && l.untrustedPath(l.dir) && l.view.Exists(l.absolute("pyproject.toml")) {
+		l.doubt("uv first installs the project that it starts in")
 	}
 	return true
 }

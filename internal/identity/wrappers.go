@@ -1,6 +1,7 @@
 package identity
 
 import (
+	"maps"
 	"slices"
 	"strings"
 )
@@ -36,11 +37,11 @@ func (l *launch) cmdCommand(args []string) bool {
 	if args = args[1:]; len(args) == 1 {
 		args = Split(args[0])
 	}
-	if slices.ContainsFunc(args, func(arg string) bool { return strings.ContainsAny(arg, "&|<>^\n") }) {
+	chains := func(s string) bool { return strings.ContainsAny(s, "&|<>^\n") }
+	if slices.ContainsFunc(args, chains) || strings.Contains(strings.Join(args, ""), "%") && slices.ContainsFunc(slices.Collect(maps.Values(l.env)), chains) {
 		l.doubt("cmd is given more than one command")
 	}
-	l.run(args)
-	return true
+	return l.expanded(args, "%", l.envCommand)
 }
 
 // shell sees through `sh -c` with one plain command. Of a longer script it names the last command.
@@ -68,7 +69,25 @@ func (l *launch) shell(name string, args []string) bool {
 	if len(words) > 0 && words[0] == "exec" {
 		words = words[1:]
 	}
-	return l.envCommand(words)
+	return l.expanded(words, "$*?[{", l.envCommand)
+}
+
+// expanded follows words that a shell will expand. If a word with one of marks comes before the
+// server's own arguments, it could turn into flags or another package.
+func (l *launch) expanded(words []string, marks string, follow func([]string) bool) bool {
+	// A variable that is assigned to another is not split into words.
+	first := slices.IndexFunc(words, func(word string) bool {
+		name, _, assigns := strings.Cut(word, "=")
+		return strings.ContainsAny(word, marks) && (!assigns || strings.ContainsAny(name, marks))
+	})
+	if first >= 0 {
+		follow(words[:first])
+	}
+	certain := l.server.Identity
+	if follow(words); first >= 0 && l.server.Identity != certain {
+		l.doubt("a shell expands a part of its command")
+	}
+	return true
 }
 
 // fields splits a command line at spaces outside quotes, and drops the quotes.
