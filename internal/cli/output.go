@@ -63,8 +63,10 @@ func list[T any](a *app, items []T, t table[T]) error {
 }
 
 // interactive reports whether a person can answer a question.
-func (a *app) interactive() bool {
-	f, ok := a.stdin.(*os.File)
+func (a *app) interactive() bool { return isTerminal(a.stdin) }
+
+func isTerminal[T any](stream T) bool {
+	f, ok := any(stream).(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 

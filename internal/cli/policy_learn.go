@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"toolgate/internal/policy"
 	"toolgate/internal/record"
@@ -71,7 +69,7 @@ func (a *app) policyReplayCommand() *cobra.Command {
 
 // progress shows on a terminal how much of the record has been read, and wipes that at the end.
 func (a *app) progress() record.Progress {
-	if f, ok := a.stderr.(*os.File); !ok || !term.IsTerminal(int(f.Fd())) {
+	if !isTerminal(a.stderr) {
 		return nil
 	}
 	return func(done, total int64) {

@@ -32,6 +32,8 @@ type app struct {
 // commands lists the top-level commands, one a line, in the order of the help text.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
+		a.demoCommand(),
+
 		// One machine.
 		a.installCommand(),
 		a.uninstallCommand(),

@@ -25,6 +25,8 @@ type serveFlags struct {
 	database, url, retention, otlp string
 	oidc                           api.OIDC
 	dashboard                      web.Options
+	// started takes the place of the greeting, unless it is nil. Requests wait until it has returned.
+	started func(ctx context.Context, svc *service.Service, url string) error
 }
 
 func (a *app) serveCommand() *cobra.Command {
@@ -109,7 +111,12 @@ func (a *app) serve(ctx context.Context, f *serveFlags) error {
 		return usagef("--url must be a scheme and a host, such as https://toolgate.example.com: %w", err)
 	}
 	web.Mount(server, f.dashboard)
-	if err := a.greet(ctx, svc, options.URL, own, first && site.OIDC == nil); err != nil {
+	if f.started != nil {
+		err = f.started(ctx, svc, options.URL)
+	} else {
+		err = a.greet(ctx, svc, options.URL, own, first && site.OIDC == nil)
+	}
+	if err != nil {
 		return err
 	}
 	return runGateway(ctx, svc, server, listener)

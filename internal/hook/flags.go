@@ -19,13 +19,13 @@ import (
 const usage = `toolgate-hook reads one hook payload of a coding agent from standard input, and prints the answer.
 "toolgate install" registers it.
 
-Usage: toolgate-hook [--agent NAME] [--level user|project|managed] [--dir DIR] [--home DIR] < PAYLOAD
+Usage: toolgate-hook [--agent NAME] [--level user|project|managed] [--dir DIR] [--home DIR] [--root DIR] < PAYLOAD
 `
 
 // configure reads the command line. The flag package would exit with status 2 on a mistake, which
 // agents take for a deny even when toolgate only observes.
 func (d *door) configure(args []string) (faults error) {
-	var dir, home string
+	var dir, home, root string
 	for len(args) > 0 {
 		name, value, assigned := strings.Cut(args[0], "=")
 		switch args = args[1:]; name {
@@ -48,6 +48,8 @@ func (d *door) configure(args []string) (faults error) {
 			dir = value
 		case name == "--home":
 			home = value
+		case name == "--root":
+			root = value
 		default:
 			faults = errors.Join(faults, fmt.Errorf("the hook's command has a wrong %s: run \"toolgate install\" again", name))
 		}
@@ -65,6 +67,9 @@ func (d *door) configure(args []string) (faults error) {
 		d.dir = state.Default(home)
 	}
 	d.view = host.Local(home, "")
+	if root != "" {
+		d.view.Root = root
+	}
 	d.guard = guard.Local(d.dir, d.view)
 	return faults
 }

@@ -167,7 +167,7 @@ func (s *Store) Acknowledge(ctx context.Context, subject record.Subject, id int6
 			return err
 		}
 		_, err := t.ExecContext(ctx, `INSERT INTO acknowledgements (subject, id, person, time) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`,
-			string(subject), id, label(by), micros(time.Now()))
+			string(subject), id, label(by), micros(s.Now()))
 		if err != nil {
 			return err
 		}

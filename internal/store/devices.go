@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -65,7 +64,7 @@ func (s *Store) SaveReport(ctx context.Context, id string, r fleet.Report) error
 				return err
 			}
 		}
-		_, err = t.ExecContext(ctx, `UPDATE devices SET seen = $1, report = $2 WHERE id = $3`, micros(time.Now()), string(report), id)
+		_, err = t.ExecContext(ctx, `UPDATE devices SET seen = $1, report = $2 WHERE id = $3`, micros(s.Now()), string(report), id)
 		return err
 	})
 }
@@ -89,7 +88,7 @@ func (s *Store) DevicesOn(ctx context.Context, machine string) ([]fleet.Device, 
 func (s *Store) RevokeDevice(ctx context.Context, id, by string) error {
 	return s.write(ctx, func(t *tx) error {
 		ids, err := selectAll(ctx, t, column[string],
-			`UPDATE devices SET revoked = $1 WHERE revoked = 0 AND (id = $2 OR machine = $2) RETURNING id`, micros(time.Now()), id)
+			`UPDATE devices SET revoked = $1 WHERE revoked = 0 AND (id = $2 OR machine = $2) RETURNING id`, micros(s.Now()), id)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"toolgate/internal/call"
 	"toolgate/internal/codec"
@@ -70,7 +69,7 @@ func (t *tx) noteHold(ctx context.Context, device string, said *call.Hold) error
 // Holds returns the newest holds, oldest first. A status or a device, if given, narrows them.
 func (s *Store) Holds(ctx context.Context, status call.HoldStatus, device string) ([]record.Approval, error) {
 	var p params
-	now, where := time.Now(), "true"
+	now, where := s.Now(), "true"
 	switch status {
 	case "":
 	case record.HoldOpen:
@@ -98,7 +97,7 @@ func (s *Store) Holds(ctx context.Context, status call.HoldStatus, device string
 // Decided returns a device's holds that were approved or rejected and have not run out.
 func (s *Store) Decided(ctx context.Context, device string) ([]record.Approval, error) {
 	return selectHolds(ctx, s.db, `device = $1 AND expires > $2 AND status || '' IN ('approved', 'rejected') ORDER BY expires`,
-		device, micros(time.Now()))
+		device, micros(s.Now()))
 }
 
 // ErrAmbiguous is returned when several devices have a pending hold with one id.
@@ -106,17 +105,17 @@ var ErrAmbiguous = errors.New("several devices have a pending hold with this id:
 
 // Hold returns the hold with an id: the pending one, else the newest. A device, if given, narrows the search.
 func (s *Store) Hold(ctx context.Context, id, device string) (record.Approval, error) {
-	return findHold(ctx, s.db, id, device)
+	return s.findHold(ctx, s.db, id, device)
 }
 
-func findHold(ctx context.Context, q querier, id, device string) (record.Approval, error) {
+func (s *Store) findHold(ctx context.Context, q querier, id, device string) (record.Approval, error) {
 	holds, err := selectHolds(ctx, q, `id = $1 AND $2 IN ('', device) ORDER BY time DESC`, label(id), label(device))
 	if err != nil {
 		return record.Approval{}, err
 	}
 	var pending []record.Approval
 	for i := range holds {
-		if hold.Lapse(&holds[i].Hold, time.Now()); holds[i].Status == call.HoldPending {
+		if hold.Lapse(&holds[i].Hold, s.Now()); holds[i].Status == call.HoldPending {
 			pending = append(pending, holds[i])
 		}
 	}
@@ -132,13 +131,13 @@ func findHold(ctx context.Context, q querier, id, device string) (record.Approva
 // Settle records a person's decision on a hold, unless check, which sees the hold as it stands, refuses.
 func (s *Store) Settle(ctx context.Context, d record.Settlement, by string, check func(*record.Approval) error) (a record.Approval, err error) {
 	err = s.write(ctx, func(t *tx) error {
-		if a, err = findHold(ctx, t, d.ID, d.Device); err != nil {
+		if a, err = s.findHold(ctx, t, d.ID, d.Device); err != nil {
 			return err
 		}
 		if err := check(&a); err != nil {
 			return err
 		}
-		a.Hold = hold.Settled(a.Hold, d.Status, by, d.Cover, time.Now())
+		a.Hold = hold.Settled(a.Hold, d.Status, by, d.Cover, s.Now())
 		if err := t.saveHold(ctx, a.Device, &a.Hold); err != nil {
 			return err
 		}

@@ -67,7 +67,7 @@ func (s *sums) saveSightings(ctx context.Context, t *tx) error {
 func (s *Store) SetConfigured(ctx context.Context, src Source, servers []record.Configured) error {
 	sums := newSums()
 	for i := range servers {
-		sums.see(sightingOf(&servers[i].Server, src.User, servers[i].Agent), time.Now(), 0)
+		sums.see(sightingOf(&servers[i].Server, src.User, servers[i].Agent), s.Now(), 0)
 	}
 	var (
 		ids  []int64

@@ -32,7 +32,7 @@ func (s *Store) AddPolicy(ctx context.Context, v *fleet.PolicyVersion) error {
 			return ErrOvertaken
 		}
 		// Laptops refuse a policy that is older than theirs, and the replicas' clocks differ.
-		v.Time = time.UnixMicro(max(micros(time.Now()), micros(newest.Time)+1)).UTC()
+		v.Time = time.UnixMicro(max(micros(s.Now()), micros(newest.Time)+1)).UTC()
 		_, err = t.ExecContext(ctx, `INSERT INTO policies (version, time, author, note, source) VALUES ($1, $2, $3, $4, $5)`,
 			v.Version, micros(v.Time), v.Author, v.Note, v.Source)
 		if err != nil {

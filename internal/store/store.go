@@ -41,6 +41,9 @@ const lockWait = 30 * time.Second
 
 // Store is one database. Any number of goroutines and processes may use it at once.
 type Store struct {
+	// Now dates reports, approvals, policies and acts. Only a simulation changes it.
+	Now func() time.Time
+
 	db     *sql.DB
 	writer *sql.DB // one connection, so that this process's writers queue here and not on a lock
 	// file is the SQLite file. It is empty on PostgreSQL.
@@ -58,7 +61,7 @@ func File(dir state.Dir) string { return dir.Path("toolgate.db") }
 
 // Open opens a postgres:// URL or an SQLite file, which it creates, and brings the schema up to date.
 func Open(ctx context.Context, source string) (*Store, error) {
-	s := &Store{queue: queue{turn: make(chan struct{}, 1)}}
+	s := &Store{Now: time.Now, queue: queue{turn: make(chan struct{}, 1)}}
 	open := s.openSQLite
 	if strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://") {
 		open = s.openPostgres

@@ -191,7 +191,7 @@ func (t *tx) audit(ctx context.Context, act record.Act) error {
 	if err := t.loadHead(ctx); err != nil {
 		return err
 	}
-	act.Seq, act.Time, act.Detail = t.head.Records+1, time.Now().UTC(), text.Cut(act.Detail, 4096)
+	act.Seq, act.Time, act.Detail = t.head.Records+1, t.store.Now().UTC(), text.Cut(act.Detail, 4096)
 	body, err := json.Marshal(act, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err

@@ -1,0 +1,106 @@
+package demo
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"toolgate/internal/call"
+	"toolgate/internal/fleet"
+	"toolgate/internal/guard"
+	"toolgate/internal/hold"
+	"toolgate/internal/memory"
+	"toolgate/internal/policy"
+	"toolgate/internal/service"
+)
+
+// laptop is a person's device: the real guard, with its files kept in memory and the week's clock.
+type laptop struct {
+	person
+	week    *week
+	device  fleet.Device
+	guard   guard.Guard
+	session service.Session
+	spool   []call.Event
+	holds   []call.Hold
+}
+
+func (p *person) user() string {
+	return strings.ToLower(strings.ReplaceAll(p.name, " ", ".")) + "@example.com"
+}
+
+func newLaptop(w *week, p person) *laptop {
+	account := strings.ToLower(strings.Fields(p.name)[0])
+	kind := map[string]string{"darwin": "macbook", "linux": "thinkpad", "windows": "surface"}[p.os]
+	l := &laptop{person: p, week: w, device: fleet.Device{
+		ID: "demo-" + account, User: p.user(), Host: account + "-" + kind, Account: account, OS: p.os, Enrolled: w.now,
+	}}
+	l.session = w.service.As(service.Caller{User: p.user(), Role: service.Device, Device: l.device.ID})
+	l.guard = guard.Guard{
+		Policies: l, Holds: l, Record: l.record, Conversations: new(memory.Local),
+		Key: func() ([]byte, error) { return []byte(l.device.ID), nil },
+	}
+	return l
+}
+
+// Load implements guard.Policies.
+func (l *laptop) Load(c *call.Call) (policy.Set, error) {
+	c.User, c.Groups = l.device.User, []string{l.group}
+	return policy.Set{l.week.policy}, nil
+}
+
+// Enforcing implements guard.Policies.
+func (l *laptop) Enforcing() bool { return l.week.policy.Mode == policy.Enforce }
+
+// Claim implements guard.Holds.
+func (l *laptop) Claim(want call.Hold, raise bool) (call.Hold, error) {
+	h := hold.Governing(l.holds, &want, l.week.now)
+	switch {
+	case h != nil && h.Status == call.HoldApproved:
+		h.Status = call.HoldSpent
+	case h != nil:
+		return *h, nil
+	case !raise:
+		return call.Hold{}, nil
+	default:
+		l.holds = append(l.holds, hold.Raise(want, l.week.now))
+		h = &l.holds[len(l.holds)-1]
+	}
+	return *h, l.recordHold(*h)
+}
+
+func (l *laptop) recordHold(h call.Hold) error {
+	return l.record(call.Event{ID: call.NewID(l.week.now), Hold: &h})
+}
+
+func (l *laptop) record(events ...call.Event) error {
+	for _, e := range events {
+		e.Time = l.week.now
+		l.spool = append(l.spool, e)
+	}
+	return nil
+}
+
+// request describes a call as the agent's hook would.
+func (l *laptop) request(agent, conversation, server string, u use) *guard.Request {
+	return &guard.Request{
+		Call: call.Call{
+			Agent: agent, Conversation: conversation, Arguments: []byte(u.arguments),
+			Readings: []call.Reading{{Server: l.server(server, agent), Tool: u.tool}},
+		},
+		Door: call.DoorHook, Time: l.week.now,
+		Prompts: func(policy.Set) bool { return agent != "codex" && agent != "gemini" },
+	}
+}
+
+// server returns a server under the name that this person has for it in an agent.
+func (l *laptop) server(key, agent string) call.Server {
+	s := l.week.identities[key]
+	if agent == "cursor" {
+		s.Name = cmp.Or(l.week.servers[key].alias, s.Name)
+	}
+	return s
+}
+
+// present reports whether the laptop is in use at a time.
+func (l *laptop) present(at time.Time) bool { return !at.After(l.week.end.Add(-l.away)) }
