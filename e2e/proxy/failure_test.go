@@ -116,3 +116,13 @@ func TestPipedRequestsAreAnsweredInOrder(t *testing.T) {
 	}
 	s.want(t, tools...)
 }
+
+func TestADamagedPolicyRefusesCallsAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	s, m := &scripted{}, machine(t, rules)
+	m.Write(m.Dir.Path("policy", "local.compiled"), "damaged")
+	c := startTalk(t, m, s.stdio(t)...)
+	contains(t, c.ask(request(0, "initialize", hello)), "protocolVersion")
+	contains(t, c.ask(callTool(1, "read")), `"isError":true`, "damaged or missing")
+	s.want(t)
+}

@@ -215,5 +215,7 @@ func TestAPoisonedDescriptionRaisesAnAlertAndTaintsTheConversation(t *testing.T)
 	contains(t, c.ask(callTool(2, "send")), `"isError":true`, "tainted")
 	wantRecords(t, m, "send deny")
 	g := m.Serve() // it is a gateway that raises alerts
-	eventually(t, "the alert", func() bool { return strings.Contains(g.Admin.Toolgate("alerts", "list", "--json"), "a tool's definition") })
+	eventually(t, "the alert", func() bool {
+		return strings.Contains(g.Admin.Toolgate("alerts", "list", "--json"), "a tool's definition")
+	})
 }

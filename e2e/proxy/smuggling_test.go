@@ -134,3 +134,18 @@ func TestAConfirmationCountsOnlyInItsOwnSession(t *testing.T) {
 	contains(t, next(), `"isError":true`, "declined")
 	s.want(t)
 }
+
+func TestHeadersForAStdioClientAreMadeFromTheBody(t *testing.T) {
+	t.Parallel()
+	var seen journal
+	s := &scripted{script: func(m *lax) bool {
+		seen.note(m.header.Get("Mcp-Method") + " " + m.header.Get("Mcp-Name") + " " + m.header.Get("X-Key"))
+		return false
+	}}
+	m := machine(t, rules)
+	m.Env = append(m.Env, "KEY=opens")
+	c := startTalk(t, m, append(s.http(t), "--header", "X-Key: env:KEY")...)
+	c.ask(request(1, "tasks/get", `{"taskId":"t1",`+modernMeta+`}`))
+	c.ask(request(2, "resources/read", `{"uri":"a:é",`+modernMeta+`}`))
+	seen.want(t, "tasks/get t1 opens", "resources/read =?base64?YTrDqQ==?= opens")
+}

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,9 +14,21 @@ import (
 func (g *Guard) Before(r *Request) call.Ruling {
 	r.start()
 	if r.Sighting.Event == "" {
-		return g.atDoor(r)
+		return g.survive(r)
 	}
 	return g.atHook(r, g.judge(r))
+}
+
+// survive is atDoor with the fail rule for a panic, which must not end a door that serves other calls.
+func (g *Guard) survive(r *Request) (ruling call.Ruling) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			if ruling = (call.Ruling{Answer: call.Passed}); g.Policies.Enforcing() {
+				ruling = Refusal(fmt.Errorf("toolgate failed: %v", cause))
+			}
+		}
+	}()
+	return g.atDoor(r)
 }
 
 // atHook settles a hook's deciding event. The ticket stays locked meanwhile, so that of two entries

@@ -32,6 +32,20 @@ func (f roundTrip) RoundTrip(r *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: io.NopCloser(strings.NewReader(f(body)))}, err
 }
 
+type faulty struct{ fixed }
+
+func (faulty) Load(*call.Call) (policy.Set, error) { panic("out of order") }
+
+func TestAPanicInTheGuardIsADenyThatNamesIt(t *testing.T) {
+	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"read"}}`))
+	request.Header.Set("Content-Type", "application/json")
+	response := httptest.NewRecorder()
+	(&proxy.Relay{Guard: &guard.Guard{Policies: faulty{}}}).Handler(nil, 1).Serve(response, request, &proxy.Caller{})
+	if got := response.Body.String(); !strings.Contains(got, `"isError":true`) || !strings.Contains(got, "out of order") {
+		t.Errorf("got %s", got)
+	}
+}
+
 // FuzzRelay sends any message, and has the server answer with any stream. No lax reading of what
 // the server gets is a call of the denied tool, and no message that the client gets shows the key.
 func FuzzRelay(f *testing.F) {

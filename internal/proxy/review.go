@@ -128,7 +128,7 @@ func (s *session) taskOf(r *wire.Request, b *body) (guard.Request, bool) {
 	if r.Method != wire.TaskResult && b.nested == nil {
 		return guard.Request{}, false
 	}
-	return s.tasks.Get(rawjson.String(rawjson.At(r.Params, "taskId")))
+	return s.tasks.Get(r.Name)
 }
 
 // stray reviews a response whose request is not known, by its shape.

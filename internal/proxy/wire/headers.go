@@ -25,7 +25,7 @@ const (
 const encodedPrefix, encodedSuffix = "=?base64?", "?="
 
 func (r *Request) named() bool {
-	return r.Method == CallTool || r.Method == ReadResource || r.Method == GetPrompt
+	return r.Method == CallTool || r.Method == ReadResource || r.Method == GetPrompt || r.aboutTask() && r.Name != ""
 }
 
 // Mirror sets the headers that repeat parts of a modern request. tool may be nil.
@@ -74,7 +74,7 @@ func (r *Request) CheckHeaders(h http.Header, tool *Tool) error {
 	if err := check(HeaderMethod, r.Method, required); err != nil || !r.named() {
 		return err
 	}
-	if err := check(HeaderName, r.Name, required); err != nil || tool == nil {
+	if err := check(HeaderName, r.Name, required && !r.aboutTask()); err != nil || tool == nil {
 		return err
 	}
 	for _, p := range tool.mirrored {

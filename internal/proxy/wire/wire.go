@@ -56,7 +56,7 @@ func Modern(version string) bool { return version >= "2026-07-28" }
 // Request is a client's message with the parameters that the proxy reads picked out, each nil when absent.
 type Request struct {
 	*jsonrpc.Message
-	// Name is the tool, prompt or resource that the request is about.
+	// Name is the tool, prompt, resource or task that the request is about.
 	Name                                          string
 	Arguments, Meta, InputResponses, RequestState jsontext.Value
 	// Version is the protocol version in Meta. A legacy request has none.
@@ -104,6 +104,8 @@ func (r *Request) pick() error {
 	nameKey := "name"
 	if r.Method == ReadResource {
 		nameKey = "uri"
+	} else if r.aboutTask() {
+		nameKey = "taskId"
 	}
 	var name, version jsontext.Value
 	if err := rawjson.Strict(r.Params); err != nil {
@@ -118,6 +120,8 @@ func (r *Request) pick() error {
 	r.Name, r.Version = rawjson.String(name), rawjson.String(version)
 	return err
 }
+
+func (r *Request) aboutTask() bool { return strings.HasPrefix(r.Method, "tasks/") }
 
 // OpenEnded reports whether the server may rightly say nothing about r for any length of time.
 func (r *Request) OpenEnded() bool { return r.Method == Listen || r.Method == TaskResult }
