@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -83,11 +82,17 @@ func prompt(ctx context.Context, c *invocation, s *session.Session) (any, error)
 	return turn.Wait(ctx), nil
 }
 
+// started names a background prompt.
+type started struct {
+	PromptID  string `json:"prompt_id"`
+	Completed bool   `json:"completed"`
+}
+
 // background is the state of a background prompt that has not ended.
 type background struct {
-	Session         string `json:"session"`
-	session.Started `json:",inline"`
-	Requests        []*session.Request `json:"requests,omitempty"`
+	Session  string `json:"session"`
+	started  `json:",inline"`
+	Requests []*session.Request `json:"requests,omitempty"`
 }
 
 func startPrompt(_ context.Context, c *invocation, s *session.Session) (any, error) {
@@ -95,7 +100,7 @@ func startPrompt(_ context.Context, c *invocation, s *session.Session) (any, err
 	if err != nil {
 		return nil, err
 	}
-	return background{Session: c.String("session"), Started: session.Started{PromptID: turn.ID()}}, nil
+	return background{Session: c.String("session"), started: started{PromptID: turn.ID()}}, nil
 }
 
 func promptResult(ctx context.Context, c *invocation, s *session.Session) (any, error) {
@@ -107,14 +112,14 @@ func promptResult(ctx context.Context, c *invocation, s *session.Session) (any, 
 	defer cancel()
 	defer c.report(ctx, turn.Progress)()
 	result, requests := turn.Await(wait)
-	started := session.Started{PromptID: turn.ID(), Completed: result != nil}
+	state := started{PromptID: turn.ID(), Completed: result != nil}
 	if result == nil {
-		return background{Session: c.String("session"), Started: started, Requests: requests}, nil
+		return background{Session: c.String("session"), started: state, Requests: requests}, nil
 	}
 	return struct {
-		session.Started `json:",inline"`
+		started         `json:",inline"`
 		*session.Result `json:",inline"`
-	}{started, result}, nil
+	}{state, result}, nil
 }
 
 func (a *adapter) list(context.Context, *invocation) (any, error) {
@@ -210,8 +215,4 @@ func (c *invocation) report(ctx context.Context, state func() string) (stop func
 		close(stopping)
 		<-stopped
 	}
-}
-
-func running(what string) func() string {
-	return func() string { return fmt.Sprintf("running %s", what) }
 }

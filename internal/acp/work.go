@@ -13,7 +13,11 @@ import (
 	"toolgate/internal/acp/session"
 )
 
-const workURI = "computer-mcp://runtime/work/v1"
+const (
+	workURI = "computer-mcp://runtime/work/v1"
+	// MaxWork is the most rows that a host takes, and so the most sessions that there can be.
+	MaxWork = 1024
+)
 
 func workResource() *mcp.Resource {
 	return &mcp.Resource{
@@ -24,7 +28,7 @@ func workResource() *mcp.Resource {
 
 // work is the work resource as it was last read.
 type work struct {
-	mu       sync.Mutex     `json:"-"`
+	mu       sync.Mutex
 	Format   int            `json:"format_version"`
 	Instance string         `json:"instance_id"`
 	Revision int64          `json:"revision"`
@@ -38,11 +42,12 @@ func (a *adapter) readWork(context.Context, *mcp.ReadResourceRequest) (*mcp.Read
 	if w.Instance == "" {
 		w.Format, w.Instance, w.Rows = 1, uuid.NewString(), jsontext.Value("[]")
 	}
-	var sessions []session.Work
+	var sessions, parts []session.Work
 	for _, s := range a.pool.Sessions() {
-		sessions = append(sessions, s.Work())
+		own, more := s.Work()
+		sessions, parts = append(sessions, own), append(parts, more...)
 	}
-	rows, err := json.Marshal(sessions)
+	rows, err := json.Marshal(append(sessions, parts[:min(len(parts), MaxWork-len(sessions))]...))
 	if err != nil {
 		return nil, err
 	}

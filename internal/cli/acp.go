@@ -90,8 +90,10 @@ func (a *app) readACPFlags(f *acpFlags, c *acp.Config) (err error) {
 		return usagef("--ask is prompt or hold")
 	case f.agent != "" && c.Gate.Agent == nil:
 		return usagef("--agent is one of %s", strings.Join(agents.Names(), ", "))
-	case c.MaxSessions < 1 || c.MaxSessions > 1024 || f.retainMiB < 1 || f.retainMiB > 1024:
-		return usagef("--max-sessions and --retain are from 1 to 1024")
+	case c.MaxSessions < 1 || c.MaxSessions > acp.MaxWork:
+		return usagef("--max-sessions is from 1 to %d", acp.MaxWork)
+	case f.retainMiB < 1 || f.retainMiB > 1024:
+		return usagef("--retain is from 1 to 1024")
 	case c.Idle < 0 || c.CancelGrace <= 0:
 		return usagef("--idle and --cancel-grace are times such as 30s or 10m")
 	}

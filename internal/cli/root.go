@@ -57,6 +57,7 @@ func (a *app) commands() []*cobra.Command {
 
 		// Other doors.
 		a.proxyCommand(),
+		a.acpCommand(),
 
 		// The gateway.
 		a.serveCommand(),

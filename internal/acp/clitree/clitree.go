@@ -61,8 +61,8 @@ type Parameter struct {
 type Schema struct {
 	Type      string   `json:"type"`
 	Enum      []string `json:"enum,omitempty"`
-	MinLength *int     `json:"minLength,omitzero"`
-	MaxLength *int     `json:"maxLength,omitzero"`
+	MinLength int      `json:"minLength,omitzero"`
+	MaxLength int      `json:"maxLength,omitzero"`
 }
 
 // Token is one word of a command line. Its Kind is literal, option, flag or positional.

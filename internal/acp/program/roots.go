@@ -18,12 +18,15 @@ type Roots struct {
 
 // NewRoots returns the given roots, or with none the working directory. An agent starts in the
 // working directory if a root holds it, and otherwise in the first root.
-func NewRoots(workingDir string, folders []string) (Roots, error) {
+func NewRoots(workingDir, home string, folders []string) (Roots, error) {
 	if len(folders) == 0 {
 		folders = []string{workingDir}
 	}
 	var r Roots
 	for _, folder := range folders {
+		if rest, ok := strings.CutPrefix(folder+"/", "~/"); ok { // no shell reads a client's settings
+			folder = filepath.Join(home, rest)
+		}
 		resolved, err := resolve(workingDir, folder)
 		if err != nil {
 			return r, err

@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -202,36 +203,32 @@ func (s *Session) Events(wait context.Context, r events.Range) (events.Page, err
 	return s.log.Read(r)
 }
 
-// Work is a session as the work resource lists it.
+// Work is a row of the work resource. A host refuses any further field.
 type Work struct {
 	Kind       string `json:"kind"`
 	ID         string `json:"id"`
 	AcquiredBy string `json:"acquired_by"`
 	// State is "active", or "uncertain" from the session's end until its processes are gone.
-	State    string    `json:"state"`
-	Prompts  []Started `json:"prompts,omitempty"`
-	Requests []Waiting `json:"requests,omitempty"`
+	State   string            `json:"state"`
+	Handles map[string]string `json:"handles,omitempty"`
 }
 
-// Waiting names a request that waits for a response.
-type Waiting struct {
-	ID     string `json:"request_id"`
-	Method string `json:"method"`
-}
-
-// Work returns the session with its background prompts and waiting requests.
-func (s *Session) Work() Work {
+// Work returns the session's own row, and those of its background prompt and waiting requests.
+func (s *Session) Work() (own Work, parts []Work) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	w := Work{Kind: "cursor.session", ID: s.handle, AcquiredBy: s.acquiredBy, State: "active"}
+	own = Work{Kind: "cursor.session", ID: s.handle, AcquiredBy: s.acquiredBy, State: "active"}
 	if s.ctx.Err() != nil {
-		w.State = "uncertain"
+		own.State = "uncertain"
 	}
-	for _, t := range s.background {
-		w.Prompts = append(w.Prompts, Started{PromptID: t.id, Completed: t.result != nil})
+	part := func(kind, id string) {
+		parts = append(parts, Work{Kind: kind, ID: id, AcquiredBy: own.AcquiredBy, State: own.State, Handles: map[string]string{"session": s.handle}})
+	}
+	if slices.Contains(s.background, s.turn) {
+		part("cursor.prompt", s.turn.id)
 	}
 	for _, r := range s.requests {
-		w.Requests = append(w.Requests, Waiting{r.ID, r.Method})
+		part("cursor.request", r.ID)
 	}
-	return w
+	return own, parts
 }

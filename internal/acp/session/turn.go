@@ -13,6 +13,7 @@ import (
 	"toolgate/internal/acp/events"
 	"toolgate/internal/acp/fault"
 	"toolgate/internal/acp/gate"
+	"toolgate/internal/acp/program"
 	"toolgate/internal/agent"
 	"toolgate/internal/jsonrpc"
 	"toolgate/internal/rawjson"
@@ -56,12 +57,6 @@ type Turn struct {
 	truncated bool
 	blocked   []gate.Ruling
 	result    *Result
-}
-
-// Started names a background turn.
-type Started struct {
-	PromptID  string `json:"prompt_id"`
-	Completed bool   `json:"completed"`
 }
 
 // Result is how a turn ended.
@@ -177,7 +172,7 @@ func (s *Session) flush(messages [][]byte) {
 // hear adds a piece of the agent's answer.
 func (t *Turn) hear(chunk events.Escaped) {
 	const longestEscape = len(`\u0000`)
-	t.lastChunk = append(t.lastChunk[:0], chunk.Head(maxNotice)...)
+	t.lastChunk = append(t.lastChunk[:0], chunk.Head(program.MaxNotice)...)
 	if !t.truncated {
 		head := chunk.Head(longestEscape*MaxText - len(t.text))
 		t.text, t.truncated = append(t.text, head...), len(head) < len(chunk)
@@ -216,7 +211,7 @@ func (t *Turn) finish(native jsontext.Value, err error, maxEvents int) {
 	case r.StopReason == "":
 		r.Error = fault.New(fault.InvalidVendorResponse, "the agent ended its turn without a stop reason")
 	case r.StopReason == "end_turn":
-		r.Error = cmp.Or(notice(rawjson.String(t.lastChunk.Quoted())), notice(r.Text))
+		r.Error = cmp.Or(program.Notice(rawjson.String(t.lastChunk.Quoted())), program.Notice(r.Text))
 	}
 	r.IsError = r.Error != nil || r.StopReason == "cancelled"
 
@@ -258,16 +253,15 @@ func (t *Turn) Await(wait context.Context) (*Result, []*Request) {
 	return nil, s.waiting()
 }
 
-// Progress returns how many messages the agent has sent in this turn, and what the turn is doing.
-func (t *Turn) Progress() (int64, string) {
+// Progress says what the turn is doing.
+func (t *Turn) Progress() string {
 	s := t.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	updates := s.log.Observed() - t.observed
 	if len(s.requests) > 0 {
-		return updates, fmt.Sprintf("waiting for a response to %s (session %s, request %s)", s.requests[0].Method, s.handle, s.requests[0].ID)
+		return fmt.Sprintf("waiting for a response to %s (session %s, request %s)", s.requests[0].Method, s.handle, s.requests[0].ID)
 	}
-	return updates, fmt.Sprintf("working: %d updates so far", updates)
+	return fmt.Sprintf("working: %d updates so far", s.log.Observed()-t.observed)
 }
 
 // Background returns one of the session's newest background turns.
