@@ -1,7 +1,7 @@
 GO ?= go
 LINT ?= .tools/conda/bin/golangci-lint
 
-.PHONY: build demo test test-real tools bench lint clean
+.PHONY: build demo test test-real test-race tools plugin bench lint clean
 
 build: ## both programs, in bin/
 	$(GO) build -ldflags '-s -w' -o bin/ ./cmd/...
@@ -15,8 +15,16 @@ test: ## needs only Go
 tools: ## pinned agents, MCP servers and linters, in .tools/
 	scripts/tools.sh
 
-test-real: tools ## real agents, MCP servers, PostgreSQL and Chromium
+test-real: tools test-race ## real agents, MCP servers, PostgreSQL and Chromium
 	$(GO) test -tags real -run '^TestReal' -timeout 30m ./...
+
+test-race: ## the ACP adapter's tests, against programs built with the race detector; needs a C compiler
+	$(GO) build -race -ldflags '-X toolgate/internal/host.RootVariable=TOOLGATE_TEST_ROOT' -o bin/race/ ./cmd/...
+	TOOLGATE_TEST_BIN=$(CURDIR)/bin/race $(GO) test -count=1 ./internal/acp
+
+plugin: ## the ACP adapter as a plugin archive, in dist/
+	$(GO) build -trimpath -ldflags '-s -w' -o dist/ ./cmd/toolgate
+	dist/toolgate acp package -o dist/cursor.zip --include LICENSE --include THIRD_PARTY_NOTICES.md --include docs/acp.md
 
 bench: tools ## every benchmark; BENCH=Hook picks some
 	$(GO) test -tags real -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench
