@@ -170,7 +170,7 @@ func (m *Machine) changeDisabled(change func(groups [][]string) [][]string) erro
 	}
 	defer lock.Close()
 
-	const file = "disabled servers"
+	const file = active.DisabledFile
 	var groups [][]string
 	old, err := active.Disabled.Read(m.Dir)
 	if err != nil { // the source is the way back from a damaged policy

@@ -7,6 +7,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/guard"
 	"toolgate/internal/policy"
+	"toolgate/internal/policy/active"
 	"toolgate/internal/record"
 )
 
@@ -33,7 +34,7 @@ type Judgement struct {
 }
 
 // Replayer decides recorded calls as the guard would with a draft in force, and in enforce mode.
-// Where the record leaves something open, it decides every possibility, and compares the verdicts.
+// Where the record leaves something open, it decides the mildest and the strictest case, and compares them.
 type Replayer struct {
 	draft *policy.Policy
 	set   policy.Set
@@ -99,12 +100,12 @@ func (s *span) add(v *call.Verdict, cause Cause) {
 	if s.Cause == "" && s.mildest != s.Action {
 		s.Cause = cause
 	}
-	if v.Applied != call.Deny && v.HeldByAfter() {
+	if v.HeldByAfter() {
 		s.clearing++
 	}
 }
 
-// decide tries a call under everything that its conversation may have read and its arguments may hold.
+// decide tries a call under the least and the most that its conversation may have read and its arguments may hold.
 func (r *Replayer) decide(d *call.Decision, scanning *policy.Scanning, read evidence) (s span) {
 	certain, possible, cause := r.besides(d)
 	s.Unpinned = r.pinned && slices.Contains(certain, r.refusal(d, guard.RulePins))
@@ -124,10 +125,9 @@ func (r *Replayer) decide(d *call.Decision, scanning *policy.Scanning, read evid
 		s.add(&mildest, cause)
 		s.add(&strictest, MaskedArgument)
 	}
-	// An allow rule can have `after` too, so every subset is tried, and not only the two ends.
-	open := read.maybe &^ read.sure
-	for some := call.Kinds(0); ; some = (some - open) & open {
-		trial.Call.After = (read.sure | some).List()
+	// A finding can only make a verdict stricter, so the two ends bound all that lies between.
+	for _, after := range slices.Compact([]call.Kinds{read.sure, read.maybe}) {
+		trial.Call.After = after.List()
 		try(EarlierResult, found.sure, certain)
 		if found.maybe != found.sure {
 			try(OtherScan, found.maybe, certain)
@@ -135,10 +135,8 @@ func (r *Replayer) decide(d *call.Decision, scanning *policy.Scanning, read evid
 		if len(possible) > 0 {
 			try(cause, found.maybe, slices.Concat(certain, possible))
 		}
-		if some == open {
-			return s
-		}
 	}
+	return s
 }
 
 // besides returns the reasons that the guard adds to the draft's own: for certain, and possibly.
@@ -147,8 +145,8 @@ func (r *Replayer) besides(d *call.Decision) (certain, possible []call.Reason, c
 		switch {
 		case reason.Repository && reason.After:
 			possible, cause = append(possible, reason), EarlierResult
-		case reason.Repository:
-			certain = append(certain, reason) // a repository's policy applies whatever the machine's is
+		case reason.Repository, reason.File == active.DisabledFile:
+			certain = append(certain, reason) // these apply whatever the machine's policy is
 		case reason.Rule == guard.RulePlaceholder && reason.Line == 0:
 			certain = append(certain, r.refusal(d, reason.Rule))
 		case reason.Rule == guard.RuleFailure && reason.Line == 0:

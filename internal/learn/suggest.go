@@ -16,11 +16,13 @@ import (
 const (
 	// suggestedBytes is where the list of servers ends, which leaves room under policy.MaxSize.
 	suggestedBytes = policy.MaxSize / 2
-	// maxListed is how many names a comment lists, and maxAsked how many tools a rule does.
-	maxListed = 6
-	maxAsked  = 200
-	// maxWritten is the length of the longest identity or tool that is written into a policy.
-	maxWritten = 1024
+	// listedBytes is where a list in a comment ends.
+	listedBytes = 72
+	// maxAsked is how many tools a rule lists.
+	maxAsked = 200
+	// maxWritten is the length of the longest identity or tool that is written into a policy. The
+	// record may have cut a longer one.
+	maxWritten = 500
 )
 
 // Seen is what a suggestion is made from.
@@ -73,6 +75,7 @@ version: 1
 mode: observe         # changes nothing yet; write enforce once the replay looks right
 unknown_servers: ask  # any server that is not listed here; review and deny are stricter
 
+# Every tool of an unpinned server counts as a write. 'toolgate mcp pin' lists those that only read.
 servers:
 `)
 	out.WriteString(s.servers.String())
@@ -92,8 +95,8 @@ func comment(out *strings.Builder, format string, args ...any) {
 // listed shortens a list for a comment.
 func listed(names []string) string {
 	var shown []string
-	for _, name := range names[:min(len(names), maxListed)] {
-		shown = append(shown, text.Cut(name, 120))
+	for room := listedBytes; room > 0 && len(shown) < len(names); room -= len(shown[len(shown)-1]) + len(", ") {
+		shown = append(shown, text.Cut(names[len(shown)], 120))
 	}
 	if more := len(names) - len(shown); more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), more)
@@ -109,23 +112,14 @@ func quoted(names []string) string {
 	return "[" + strings.Join(items, ", ") + "]"
 }
 
-// readBack returns the entry that a policy makes of an identity and a tool, unless either could be a glob.
-func readBack(identity, tool string) *policy.Server {
+// literal reports whether a policy can name exactly this server and tool, and no other.
+func literal(identity, tool string) bool {
 	if len(identity)+len(tool) > maxWritten || strings.ContainsAny(identity+tool, "*?") {
-		return nil
+		return false
 	}
 	source := fmt.Sprintf("version: 1\nservers:\n  s:\n    match: %s\n    read: %s\n", amend.Quote(identity), quoted([]string{tool}))
 	p, _ := policy.Parse("", []byte(source), policy.Machine) // a problem leaves p nil
-	if p == nil {
-		return nil
-	}
-	return &p.Servers[0]
-}
-
-// literal reports whether a policy can name exactly this server and tool.
-func literal(identity, tool string) bool {
-	entry := readBack(identity, tool)
-	return entry != nil && slices.Equal(entry.Match, []string{identity}) && slices.Equal(entry.Read, []string{tool})
+	return p != nil && slices.Equal(p.Servers[0].Match, []string{identity}) && slices.Equal(p.Servers[0].Read, []string{tool})
 }
 
 // add writes one server's entry and rules.
@@ -143,7 +137,8 @@ func (s *suggestion) add(server *record.Server, tools []record.Usage) {
 	if server.Calls == 0 {
 		comment(out, "Configured by %s, as %s.", listed(server.Users), listed(server.Names))
 	} else {
-		comment(out, "%s by %s, in %s.", text.Count(server.Calls, "call"), listed(server.Users), listed(server.Agents))
+		comment(out, "%s, in %s.", text.Count(server.Calls, "call"), listed(server.Agents))
+		comment(out, "Users: %s.", listed(server.Users))
 		comment(out, "Tools: %s.", listed(used))
 	}
 	for _, note := range notes(server, &sum) {
@@ -158,7 +153,7 @@ func (s *suggestion) add(server *record.Server, tools []record.Usage) {
 	changed := s.Changed[server.Identity]
 	switch {
 	case pinned == nil:
-		comment(out, "CHECK: unpinned, so every tool counts as a write. 'toolgate mcp pin' finds those that only read.")
+		comment(out, "CHECK: unpinned.")
 	case changed:
 		comment(out, "CHECK: its tools have changed, so its pins are left out. See 'toolgate mcp audit', then pin it again.")
 	}

@@ -31,6 +31,9 @@ const (
 	Disabled Slot = "disabled"
 )
 
+// DisabledFile is what verdicts call the policy in the Disabled slot.
+const DisabledFile = "disabled servers"
+
 const (
 	compiled  = ".compiled"
 	source    = ".yaml"
