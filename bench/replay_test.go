@@ -19,9 +19,9 @@ func replayedPolicy() string {
 	var servers, rules strings.Builder
 	for n := range 100 {
 		fmt.Fprintf(&servers, "  s%d: {match: %q, read: [tool_0*]}\n", n, storetest.Identity(n))
-		fmt.Fprintf(&rules, "  - {id: large-%d, server: s%d, tools: [tool_01, tool_12], when: args.limit > 90, action: review}\n", n, n)
+		fmt.Fprintf(&rules, "  - {id: large-%d, server: s%d, tools: [tool_01, tool_10], when: args.limit > 90, action: review}\n", n, n)
 		if n > 0 {
-			fmt.Fprintf(&rules, "  - {id: never-%d, server: s%d, tools: [tool_15], action: deny}\n", n, n)
+			fmt.Fprintf(&rules, "  - {id: never-%d, server: s%d, tools: [tool_11], action: deny}\n", n, n)
 		}
 	}
 	return "version: 1\nservers:\n" + servers.String() + "rules:\n" + rules.String() + "  - {id: tainted, access: write, after: [secrets], action: ask}\n"

@@ -2,7 +2,6 @@ package learn
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -20,6 +19,8 @@ const (
 	others  = "(others)"
 	// exampleBytes is how much of its arguments an example keeps.
 	exampleBytes = 200
+	// nameBytes is how much of a name is kept.
+	nameBytes = 1000
 )
 
 // Report sums up a replay.
@@ -95,8 +96,11 @@ func count(t *record.Tally, d *call.Decision, j *Judgement) {
 	}
 }
 
+// kept returns a name that does not keep its record in memory.
+func kept(name string) string { return strings.Clone(text.Cut(name, nameBytes)) }
+
 func (all rows) named(name string) *row {
-	if all[name] == nil && len(all) >= maxRows {
+	if name = text.Cut(name, nameBytes); all[name] == nil && len(all) >= maxRows {
 		name = others
 	}
 	r := all[name]
@@ -123,15 +127,15 @@ func (r *row) add(e *record.Event, j *Judgement) {
 		return
 	}
 	r.Examples = append(r.Examples, record.Example{
-		ID: strings.Clone(e.ID), Time: e.Time, User: strings.Clone(d.Call.User),
-		Identity: strings.Clone(reading.Server.Identity), Tool: strings.Clone(reading.Tool),
+		ID: kept(e.ID), Time: e.Time, User: kept(d.Call.User),
+		Identity: kept(reading.Server.Identity), Tool: kept(reading.Tool),
 		Arguments: strings.Clone(text.Cut(string(d.Call.Arguments), exampleBytes)), Was: d.Verdict.Applied, Verdict: verdict,
 	})
 }
 
 func (all rows) sorted() []record.Effect {
 	effects := make([]record.Effect, 0, len(all))
-	for r := range maps.Values(all) {
+	for _, r := range all {
 		effects = append(effects, r.Effect)
 	}
 	slices.SortFunc(effects, func(a, b record.Effect) int {

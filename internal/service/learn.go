@@ -36,22 +36,55 @@ func (s Session) draft(source string) (*policy.Policy, error) {
 	return p, nil
 }
 
-// replay visits every call with the draft's judgement of it.
+// replay visits every call with the draft's judgement of it. Reading the trail costs as much as
+// deciding, so it runs ahead on another core.
 func (s Session) replay(ctx context.Context, draft *policy.Policy, progress record.Progress, visit func(*record.Event, *learn.Judgement)) error {
-	const pause = 100 * time.Millisecond
+	const batchSize, pause = 512, 100 * time.Millisecond
+	type batch struct {
+		events []*record.Event
+		last   int64
+	}
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var failed error
+	batches := make(chan batch, 4)
+	go func() {
+		defer close(batches)
+		var next batch
+		send := func() error {
+			select {
+			case batches <- next:
+				next.events = make([]*record.Event, 0, batchSize)
+			case <-ctx.Done():
+			}
+			return ctx.Err()
+		}
+		failed = s.Scan(ctx, func(e *record.Event, last int64) error {
+			if next.events, next.last = append(next.events, e), last; len(next.events) < batchSize {
+				return nil
+			}
+			return send()
+		})
+		if failed == nil && len(next.events) > 0 {
+			failed = send()
+		}
+	}()
+
 	var j learn.Judgement
 	replayer, told := learn.NewReplayer(draft), time.Now()
-	return s.Scan(ctx, func(e *record.Event, last int64) error {
-		var isCall bool
-		if j, isCall = replayer.Next(e); isCall {
-			visit(e, &j)
+	for b := range batches {
+		for _, e := range b.events {
+			var isCall bool
+			if j, isCall = replayer.Next(e); isCall {
+				visit(e, &j)
+			}
 		}
-		if progress != nil && (e.Seq == last || e.Seq%256 == 0 && time.Since(told) >= pause) {
-			progress(e.Seq, last)
+		if done := b.events[len(b.events)-1].Seq; progress != nil && (done == b.last || time.Since(told) >= pause) {
+			progress(done, b.last)
 			told = time.Now()
 		}
-		return nil
-	})
+	}
+	return failed
 }
 
 // Suggest returns the text of a policy that fits the recorded calls. It reads the whole trail only
