@@ -21,10 +21,15 @@ func maskWords(argv []string, all bool) []string {
 		assigns = assigns && value != "" && !strings.ContainsAny(name, " :/")
 		header, _, isHeader := strings.Cut(arg, ":")
 		switch {
+		case all && continuesHeader(argv[:i], arg):
+			out[i] = Hidden
 		case flag != "" && secretParameter(flag) && !strings.HasPrefix(flag, "--no-") && !strings.HasPrefix(arg, "--"):
 			out[i] = Hidden
 		case isHeader && (all && (flag == "-H" || flag == "--header") || (flag == "-u" || flag == "--user") && !strings.Contains(arg, "://")):
 			out[i] = header + ":" + Hidden
+		case all && assigns && name == "--env" && strings.Contains(value, "="):
+			variable, _, _ := strings.Cut(value, "=")
+			out[i] = name + "=" + variable + "=" + Hidden
 		case assigns && (secretParameter(name) || all && (flag == "-e" || flag == "--env" || name == "--header" || randomWord(value))):
 			out[i] = name + "=" + Hidden
 		case passwordFlag(program, flag):
@@ -41,6 +46,19 @@ func maskWords(argv []string, all bool) []string {
 		}
 	}
 	return out
+}
+
+// continuesHeader reports whether arg is the value of a header or field that the words before it
+// name. They are apart where a command line has lost its quotes, as in Cursor's payloads.
+func continuesHeader(before []string, arg string) bool {
+	n := len(before)
+	if n < 2 || strings.HasPrefix(arg, "--") || strings.Contains(arg, "://") {
+		return false
+	}
+	last := before[n-1]
+	label, labels := strings.CutSuffix(last, ":")
+	return isOneOf(last, "Bearer", "Basic") || last == "Token" || before[n-2] == "--headers" ||
+		labels && (isOneOf(before[n-2], "-H", "--header") || SecretName(label))
 }
 
 // maskWord masks a word that may be a command line of its own, as after `sh -c`. It goes only one
@@ -130,6 +148,9 @@ func maskText(s string, all bool) string {
 			if start, end := valueAt(s, i+1, " \t\r\n\"',\\"); end-start >= 8 {
 				i = replace(start, end, Hidden)
 			}
+		case s[i] == '\'' && sqlPassword(s[max(done, i-32):i]):
+			start, end := valueAt(s, i, " \t\r\n;")
+			i = replace(start, end, Hidden) + 1
 		case s[i] == '@' && strings.HasPrefix(s[i:], "@tcp("):
 			word := max(done, strings.LastIndexAny(s[:i], " =\"'")+1)
 			if colon := strings.IndexByte(s[word:i], ':'); colon >= 0 {
@@ -141,6 +162,12 @@ func maskText(s string, all bool) string {
 		return s
 	}
 	return out.String() + s[done:]
+}
+
+// sqlPassword reports whether a string in SQL that follows before is a password.
+func sqlPassword(before string) bool {
+	before = strings.ToLower(before)
+	return strings.HasSuffix(before, " password ") || strings.HasSuffix(before, " identified by ")
 }
 
 // labelledValue returns the bounds of the value after the ":" or "=" at sign, if a secret's name

@@ -20,6 +20,7 @@ func TestArgumentsAreMaskedByNameAndPosition(t *testing.T) {
 		`{"command":"curl -u me:SECRET -H 'Authorization: Basic SECRET' https://x.example"}`, `{"command":"x --password \"a SECRET\""}`,
 		`{"args":["--secret","SECRET"]}`, `{"body":"{\"client_secret\":\"SECRET\"}"}`, `{"text":"user: a\npassword: SECRET\n"}`, `{"dsn":"Server=x;Pwd=SECRET;"}`,
 		`{"text":"send Bearer SECRET12345"}`, `{"a":"app:SECRET@tcp(db)/x"}`,
+		`{"sql":"CREATE USER a WITH PASSWORD 'a SECRET';"}`, `{"sql":"alter user 'a'@'%' identified by 'SECRET'"}`,
 	} {
 		if got, pointers := mask.Arguments([]byte(arguments), never); strings.Contains(string(got), "SECRET") || len(pointers) == 0 {
 			t.Errorf("%s became %s, with %q marked", arguments, got, pointers)
@@ -49,6 +50,10 @@ func TestAServersCommandAndAddress(t *testing.T) {
 		"npx -y @scope/pkg@1.2.3 --root /home/a/b --key SECRET":       "npx -y @scope/pkg@1.2.3 --root /home/a/b --key ***",
 		"docker run -e A=SECRET -e B image":                           "docker run -e A=*** -e B image",
 		"mcp-remote https://x.example/mcp?a=SECRET --header X:SECRET": "mcp-remote https://x.example/mcp?a=*** --header X:***",
+		"docker run --env=A=SECRET image":                             "docker run --env=A=*** image",
+		"x --header Authorization: Bearer SECRET https://x.example":   "x --header Authorization:*** *** *** https://x.example",
+		"x --header X-Team: SECRET --config {apiKey: SECRET}":         "x --header X-Team:*** *** --config {apiKey: ***",
+		"mcp-proxy --headers X-Team SECRET https://x.example":         "mcp-proxy --headers X-Team *** https://x.example",
 		"server a8Fk2Lm9Qz7Xw4Rt6Yp1 https://SECRET@x.example":        "server *** https://***@x.example",
 	} {
 		if got := strings.Join(mask.Command(strings.Fields(command)), " "); got != want {
@@ -61,7 +66,7 @@ func TestAServersCommandAndAddress(t *testing.T) {
 }
 
 func FuzzArguments(f *testing.F) {
-	for _, seed := range []string{"a --token 'b", "x://a:b@c/?d=e;f", `{"password":"`, "token= ", "Bearer ", "a:b@tcp(", `-x="a`} {
+	for _, seed := range []string{"a --token 'b", "x://a:b@c/?d=e;f", `{"password":"`, "token= ", " password '", " password '' password 'a", "Bearer ", "a:b@tcp(", `-x="a`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
