@@ -1,8 +1,8 @@
 // Package active keeps the policies that are in force on a machine.
 //
 // A slot has its compiled policy, whose replacement is the one step that activates it, mode and
-// all. Beside it are the source, and two empty files that say that a policy was applied and that it
-// enforced. Those are consulted only when the compiled policy is lost, and have no content to damage.
+// all. Beside it is the source. In another folder, two empty files say that a policy was applied and that
+// it enforced. Those are consulted only when the compiled policy is lost, and have no content to damage.
 package active
 
 import (
@@ -41,7 +41,12 @@ const (
 	enforcing = ".enforcing"
 )
 
-func (s Slot) path(dir state.Dir, suffix string) string { return dir.Path("policy", string(s)+suffix) }
+func (s Slot) path(dir state.Dir, suffix string) string {
+	if suffix == applied || suffix == enforcing {
+		return dir.Path("mode", string(s)+suffix)
+	}
+	return dir.Path("policy", string(s)+suffix)
+}
 
 func (s Slot) marked(dir state.Dir, mark string) bool {
 	return host.StampOf(s.path(dir, mark)) != host.Stamp{}

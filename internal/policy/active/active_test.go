@@ -82,7 +82,9 @@ func TestSlotsOnlyTighten(t *testing.T) {
 
 func TestALostPolicyIsNotMistakenForNone(t *testing.T) {
 	for _, mode := range []string{"enforce", "observe"} {
-		for _, lose := range []func(string) error{os.Remove, func(path string) error { return os.Truncate(path, 9) }} {
+		for _, lose := range []func(string) error{
+			os.Remove, func(path string) error { return os.Truncate(path, 9) }, func(path string) error { return os.RemoveAll(filepath.Dir(path)) },
+		} {
 			m := newMachine(t)
 			m.apply(active.Local, "version: 1")
 			m.apply(active.Local, "version: 1\nmode: "+mode)
