@@ -19,7 +19,10 @@ func (r *parser) identity(n *yamltree.Node) string {
 	}
 	pattern, err := identity.Written(written)
 	if err != nil {
-		r.fail(n, fmt.Sprintf("%q is not an identity, so it can never match", mask.URL(written)), err.Error())
+		if strings.Contains(written, "://") {
+			written = mask.URL(written)
+		}
+		r.fail(n, fmt.Sprintf("%q is not an identity, so it can never match", written), err.Error())
 	}
 	_, host, _ := splitHost(pattern)
 	if strings.HasSuffix(host, "*") && host != "*" && !strings.HasSuffix(host, ":*") || strings.HasPrefix(host, "*") && host != "*" && !strings.ContainsAny(host[1:2], ".:-") {
@@ -99,6 +102,9 @@ func (r *parser) lint() {
 		}
 		if covers(rule.Only.Except, rule.Tools) {
 			r.never(rule, "except takes away all of its tools", "shorten except")
+		}
+		if after := rule.Only.After; after != nil && p.Origin == Machine && !slices.ContainsFunc(after, p.scansResultsFor) {
+			r.never(rule, "results are not scanned for what it names under after", `set that kind to "log" or more under scan.results`)
 		}
 		// A group that the policy does not have may come from enrolment, so only a slip is pointed out.
 		for _, group := range rule.Only.Groups {

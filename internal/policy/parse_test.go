@@ -34,6 +34,8 @@ func TestMistakesAreReportedWithLineAndSuggestion(t *testing.T) {
 		head + "- when: !args.ok\n  action: deny":                                        `5: a value starts with "!"`,
 		head + "- when:\n  action: deny":                                                 "5: when is empty",
 		head + "- {after: [injected], action: ask}":                                      `5: after cannot be "injected"`,
+		head + "- {after: [injection], action: ask}\nscan: {results: {injection: off}}":  "5: warning: rule \"rule-1\" can never match, because results are not scanned",
+		"version: 1\nservers: {a: {match: 'npm:@a/b@1'}}":                                `2: "npm:@a/b@1" is not an identity`,
 		head + "- {when: 1 > 2, action: ask}":                                            "5: warning: rule \"rule-1\" can never match, because its condition is always false",
 		head + "- {agents: [claude-code], action: ask}":                                  `did you mean "claude"?`,
 		head + "- {tools: [mcp__s__get], action: ask}":                                   "5: warning: \"mcp__s__get\" is an agent's name",

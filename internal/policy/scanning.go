@@ -159,6 +159,12 @@ func (p *Policy) tightenFor(out *Scanning, server *call.Server, mode Mode) {
 	}
 }
 
+// scansResultsFor reports whether a result of any server can have a finding of this kind.
+func (p *Policy) scansResultsFor(kind call.Kind) bool {
+	i, off := slices.Index(scanKinds[:], kind), settingOf(call.Off)
+	return i < 0 || p.scan.results[i] != off || slices.ContainsFunc(p.Servers, func(s Server) bool { return s.scan.results[i] > off })
+}
+
 // Judge adds to v a reason for each kind of finding in the arguments that is not just logged.
 func (s *Scanning) Judge(v *call.Verdict, findings []call.Finding) {
 	for i, kind := range scanKinds {
