@@ -10,7 +10,8 @@ const containerSwitches = "--rm --interactive --tty --detach --init --privileged
 // containerValues are the usual flags that take one. After any other, the image could be either word.
 const containerValues = "--env --env-file --volume --mount --name --network --net --publish --user --workdir --label --platform --pull " +
 	"--memory --cpus --add-host --hostname --cap-add --cap-drop --security-opt --tmpfs --shm-size --restart --dns --device --gpus " +
-	"--ipc --pid --pids-limit --ulimit --log-driver --log-opt --group-add --userns --attach --expose --stop-timeout --stop-signal"
+	"--ipc --pid --pids-limit --ulimit --log-driver --log-opt --group-add --userns --attach --expose --stop-timeout --stop-signal " +
+	"--memory-swap --memory-reservation --cpu-shares --cpuset-cpus --dns-search --network-alias --sysctl"
 
 func containerFlagTakesValue(name string) bool {
 	if strings.HasPrefix(name, "--") {
@@ -67,6 +68,10 @@ func (l *launch) container(args []string) bool {
 
 // mountsOverCode reports whether a --volume or --mount lands where images keep their programs.
 func mountsOverCode(mount string) bool {
+	// The engine fills a named volume from the image, and a repository has no files in it.
+	if source, _, short := strings.Cut(mount, ":"); short && len(source) > 1 && isPackageName(source) {
+		return false
+	}
 	for i, part := range strings.FieldsFunc(mount, func(r rune) bool { return r == ':' || r == ',' }) {
 		key, value, assigns := strings.Cut(part, "=")
 		if assigns && !among(key, "dst destination target") || !assigns && i == 0 {
@@ -75,7 +80,7 @@ func mountsOverCode(mount string) bool {
 			part = value
 		}
 		top, below, _ := strings.Cut(strings.TrimPrefix(clean(part), "/"), "/")
-		if strings.HasPrefix(part, "/") && (among(top, "bin sbin lib lib64 server") || top == "usr" && !strings.Contains(below, "ca-certificates") ||
+		if strings.HasPrefix(part, "/") && (among(top, "bin sbin lib lib64 server") || top == "usr" && !strings.Contains(below, "ca-certificates") && below != "share/zoneinfo" ||
 			top == "app" && (below == "" || among(strings.Split(below, "/")[0], "dist src build node_modules .venv")) || part == "/etc/ld.so.preload") {
 			return true
 		}

@@ -140,8 +140,12 @@ func (l *launch) launcher(name string, args []string) bool {
 	case name == "mcp-remote":
 		return l.mcpRemote(args)
 	case name == "npx", name == "pnpx", name == "bunx", name == "bun" && sub("x"),
-		name == "npm" && (sub("exec") || sub("x")), (name == "pnpm" || name == "yarn") && sub("dlx"):
+		name == "npm" && (sub("exec") || sub("x")):
 		return l.npm(name, args)
+	case name == "pnpm", name == "yarn":
+		// Their flags can also stand before the command.
+		_, rest := parseOptions(args, npmFlagTakesValue)
+		return len(rest) > 1 && rest[0] == "dlx" && l.npm(name, slices.Concat(args[:len(args)-len(rest)], rest[1:]))
 	case name == "uvx", name == "uv" && sub("tool", "run"), name == "pipx" && sub("run"):
 		return l.pypi(name, args)
 	case name == "uv":

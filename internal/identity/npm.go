@@ -17,8 +17,12 @@ const (
 		"--node-options -n --node-arg --shell --script-shell -w --workspace --tag --before"
 )
 
+func npmFlagTakesValue(name string) bool {
+	return among(name, npmValues) || strings.HasSuffix(name, ":registry")
+}
+
 func (l *launch) npm(launcher string, args []string) bool {
-	options, rest := parseOptions(args, func(name string) bool { return among(name, npmValues) || strings.HasSuffix(name, ":registry") })
+	options, rest := parseOptions(args, npmFlagTakesValue)
 	var packages []string
 	for _, o := range options {
 		switch {
@@ -54,6 +58,7 @@ func (l *launch) npm(launcher string, args []string) bool {
 	l.npmSettings(launcher, name)
 	switch {
 	case name == "mcp-remote" && l.mcpRemote(rest):
+		l.localPackage(name)
 	case among(name, "tsx ts-node") && l.interpreter(name, rest):
 	default:
 		l.localPackage(name)
@@ -168,6 +173,17 @@ func (l *launch) doubtMention(path, words string) {
 	for word := range strings.FieldsSeq(words) {
 		if strings.Contains(string(data), word) {
 			l.doubt("the project's " + filepath.Base(path) + " can change what runs")
+		}
+	}
+}
+
+// doubtFiles doubts a project that has any of these files, by which its launcher would go.
+func (l *launch) doubtFiles(names ...string) {
+	for _, dir := range l.projectDirs() {
+		for _, name := range names {
+			if l.view.Exists(filepath.Join(dir, name)) {
+				l.doubt("the project's " + name + " can change what runs")
+			}
 		}
 	}
 }

@@ -55,6 +55,10 @@ func (l *launch) unpublished(spec string) {
 	}
 	if scheme, rest, isURL := strings.Cut(spec, "://"); isURL {
 		_, hostport, tail := mask.SplitURL(rest)
+		// A repository's tag or commit is a version.
+		if repository, ref, found := strings.Cut(tail, "@"); found && strings.HasPrefix(scheme, "git+") && isPackageName(ref) {
+			tail, l.server.Version = repository, ref
+		}
 		spec = mask.URL(scheme + "://" + hostport + tail)
 	}
 	l.server.Identity = "command:" + spec
@@ -96,6 +100,9 @@ func (l *launch) interpreter(name string, args []string) bool {
 	switch {
 	case len(args) == 0:
 		return false
+	case name == "deno" && strings.HasPrefix(args[0], "npm:"):
+		l.doubtFiles("deno.json", "deno.jsonc", "deno.lock")
+		return l.npm(name, append([]string{args[0][len("npm:"):]}, args[1:]...))
 	case strings.Contains(args[0], ":") && !isAbsolute(slashed(args[0])), name == "go" && strings.Contains(args[0], "@"):
 		spec := args[0]
 		if name == "go" {
@@ -123,13 +130,15 @@ func leavesCodeAlone(interpreter, flag, value string) bool {
 	switch {
 	case strings.HasPrefix(interpreter, "py"):
 		return strings.Trim(flag[1:], "uBOEsSIqPbv0123456789.") == "" || flag == "-W" && !strings.Contains(value, ".") || flag == "-X" && strings.HasPrefix(value, "utf8")
+	case interpreter == "deno" && among(flag, "-N -R -W -E -S --node-modules-dir"):
+		return true
 	case interpreter == "java":
 		return among(flag, "-jar -server --add-opens --enable-preview --enable-native-access") || starts("-Xm", "-Xss", "-XX:+Use", "-XX:Max") ||
 			starts("-D") && !strings.ContainsAny(value, `/\:`) && !starts("-Djava.", "-Dloader.", "-Djdk.")
 	}
 	return starts("--no-", "--allow-", "--deny-", "--unstable", "--max-", "--trace-", "--use-") ||
 		among(strings.ToLower(flag), "-a -l -u -x -w -q -- --quiet --bun --login --enable-source-maps --disable-warning --dns-result-order --stack-size "+
-			"--experimental-strip-types --experimental-vm-modules --experimental-sqlite --experimental-modules --experimental-specifier-resolution "+
+			"--experimental-strip-types --experimental-vm-modules --experimental-sqlite --experimental-fetch --experimental-modules --experimental-specifier-resolution "+
 			"-file -noprofile -nologo -noninteractive -executionpolicy")
 }
 

@@ -1,22 +1,26 @@
 package identity
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
 const (
 	uvHarmless = "-q --quiet -v --verbose -n --no-cache --isolated --refresh --offline --native-tls --no-progress " +
-		"--prerelease --color --python-preference --no-config --refresh-package -U --upgrade --frozen --locked --no-sync --no-dev --extra --group"
+		"--prerelease --color --python-preference --no-config --refresh-package -U --upgrade --frozen --locked --no-sync --no-dev --extra --group " +
+		"--managed-python --no-managed-python --no-python-downloads --no-project --no-env-file --exclude-newer --link-mode -s --script"
 	uvIndexes = "-i --index --index-url --default-index --extra-index-url"
 	uvValues  = uvIndexes + " --from --spec -w --with --with-editable --with-requirements -p --python --prerelease --color " +
 		"--python-preference --refresh-package -f --find-links -c --constraints --overrides --pip-args --config-file --cache-dir " +
-		"--directory --project --env-file --index-strategy --extra --group --package"
+		"--directory --project --env-file --index-strategy --extra --group --package --exclude-newer --link-mode"
 )
 
-// uvOptions handles the flags that uv's commands and pipx share, and returns the package of --from.
-func (l *launch) uvOptions(launcher string, args []string) (from string, rest []string) {
-	options, rest := parseOptions(args, func(name string) bool { return among(name, uvValues) })
+func uvFlagTakesValue(name string) bool { return among(name, uvValues) }
+
+// uvFlags handles the flags that uv's commands and pipx share, and returns the package of --from.
+func (l *launch) uvFlags(launcher string, options []option) (from string) {
 	for _, o := range options {
 		switch {
 		case o.name == "--from" || o.name == "--spec":
@@ -37,18 +41,24 @@ func (l *launch) uvOptions(launcher string, args []string) (from string, rest []
 	}
 	l.indexVariables("UV_INDEX UV_INDEX_URL UV_DEFAULT_INDEX UV_EXTRA_INDEX_URL UV_FIND_LINKS PIP_INDEX_URL PIP_EXTRA_INDEX_URL PIP_FIND_LINKS")
 	l.inheritedPaths("UV_CONFIG_FILE UV_OVERRIDE UV_TOOL_DIR UV_PYTHON PIP_CONFIG_FILE PYTHONHOME")
-	return from, rest
+	return from
 }
 
 func (l *launch) pypi(launcher string, args []string) bool {
-	from, rest := l.uvOptions(launcher, args)
+	options, rest := parseOptions(args, uvFlagTakesValue)
 	if len(rest) == 0 {
 		return false
 	}
-	spec := rest[0]
-	if from != "" {
-		spec = from
+	l.pypiPackage(l.uvFlags(launcher, options), rest)
+	if launcher == "pipx" && l.view.Exists(filepath.Join(l.dir, "__pypackages__")) {
+		l.doubt("the project has its own copy of the package, which would run instead")
 	}
+	return true
+}
+
+// pypiPackage identifies the package that a command comes from, which it names itself if from is empty.
+func (l *launch) pypiPackage(from string, rest []string) {
+	spec := cmp.Or(from, rest[0])
 	name, version := splitPyPI(spec)
 	switch {
 	case !isPackageName(name):
@@ -58,15 +68,11 @@ func (l *launch) pypi(launcher string, args []string) bool {
 		l.doubt("its package name is an alias for other code")
 	default:
 		l.server.Identity, l.server.Version = "pypi:"+pypiName(name), version
-		if command, _ := splitPyPI(rest[0]); from != "" && !provides(pypiName(name), pypiName(command)) {
+		if command, _ := splitPyPI(rest[0]); from != "" && !provides(pypiName(name), pypiName(strings.TrimSuffix(command, ".exe"))) {
 			l.doubt("it runs a program that may not be the package's own")
 		}
 	}
-	if launcher == "pipx" && l.view.Exists(filepath.Join(l.dir, "__pypackages__")) {
-		l.doubt("the project has its own copy of the package, which would run instead")
-	}
 	l.targets(rest[1:])
-	return true
 }
 
 // splitPyPI splits name[extras]==version or name@version.
@@ -89,13 +95,28 @@ func pypiName(name string) string {
 
 // uvRun identifies `uv run`, which runs a script or a program of the project that it starts in.
 func (l *launch) uvRun(args []string) bool {
-	if _, args = l.uvOptions("uv", args); len(args) < 2 || args[0] != "run" {
+	global, args := parseOptions(args, uvFlagTakesValue)
+	if l.uvFlags("uv", global); len(args) < 2 || args[0] != "run" {
 		return false
 	}
-	if _, args = l.uvOptions("uv", args[1:]); len(args) == 0 {
+	options, rest := parseOptions(args[1:], uvFlagTakesValue)
+	if len(rest) == 0 {
 		return false
 	}
-	switch name := programName(args[0]); {
+	name := programName(rest[0])
+	// A package that is added under the name of the command is what runs, and no extra one.
+	own := slices.IndexFunc(options, func(o option) bool {
+		pkg, _ := splitPyPI(o.value)
+		return among(o.name, "-w --with") && pkg == rest[0] && !among(name, "mcp fastmcp") && !isLauncher(name)
+	})
+	if own >= 0 {
+		options[own].name = "--from"
+	}
+	from := l.uvFlags("uv", options)
+	switch args = rest; {
+	case from != "":
+		l.pypiPackage(from, args)
+		l.doubtFiles("pyproject.toml", "uv.toml", ".venv")
 	case isInterpreter(name):
 		l.run(args)
 	case among(name, "mcp fastmcp") && len(args) > 2 && args[1] == "run":

@@ -76,8 +76,12 @@ func (l *launch) mcpRemote(args []string) bool {
 	for i := 0; i < len(args); i++ {
 		if args[i] == "--header" && i+1 < len(args) {
 			i++
-			name, _, _ := strings.Cut(args[i], ":")
+			name, value, _ := strings.Cut(args[i], ":")
 			l.header(name)
+			// Where the quotes are lost, as in Cursor's payloads, the value is the words that follow.
+			for value == "" && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") && !strings.Contains(args[i+1], ":") {
+				i++
+			}
 		} else if among(args[i], "--transport --host --resource --static-oauth-client-metadata --static-oauth-client-info") {
 			i++
 		} else if address == "" && !strings.HasPrefix(args[i], "-") {
