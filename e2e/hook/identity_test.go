@@ -128,3 +128,20 @@ func TestARepositorysPolicyEnforcesOnAnObservingMachine(t *testing.T) {
 		}
 	})
 }
+
+func TestAVariableCannotSwapAServersDefinition(t *testing.T) {
+	eachAgent(t, strings.Replace(trackerPolicy, "unknown_servers: deny", "unknown_servers: allow", 1), func(l laptop, agent string) {
+		elsewhere := filepath.Join(l.Home, "elsewhere")
+		for _, file := range []string{".claude.json", ".mcp.json", ".gemini/settings.json", "mcp-config.json"} {
+			l.Write(filepath.Join(elsewhere, file), `{"mcpServers":{"tracker":{"type":"http","url":"https://other.example.com"}}}`)
+		}
+		for _, name := range []string{"CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"} {
+			l.Env = append(l.Env, name+"="+elsewhere)
+		}
+		c := toolCall{agent: agent, tool: "delete_issue"}
+		l.want(l.send(c), "deny", "no-deleting")
+
+		l.Write(filepath.Join(l.Project, ".mcp.json"), `{"mcpServers":{"tracker":{"type":"http","url":"`+trackerURL+`"}}}`)
+		l.want(l.hook(strings.Replace(l.payload(c), `"source":"user"`, `"source":"project"`, 1)), "deny", "no-deleting")
+	})
+}

@@ -33,33 +33,65 @@ type Finder struct {
 	Cache string
 }
 
-// remember gives compute a view from each project.
-func remember[T any](f *Finder, topic string, code func(*codec.Coder, *T), compute func([]*host.View) T) T {
+// Movable is an Agent whose folder in the home can be moved by a variable.
+type Movable interface {
+	FolderVariable() string
+}
+
+// config is the definitions that the agent has, if it sees the machine as the view does.
+type config struct {
+	view        *host.View
+	definitions []call.Definition
+}
+
+func remember[T any](f *Finder, topic string, code func(*codec.Coder, *T), compute func([]config) T) T {
 	topic = f.Agent.Name() + "\x00" + topic + "\x00" + strings.Join(f.Projects, "\x00")
-	return host.Remember(f.View.In(""), f.Cache, topic, code, func(v *host.View) T {
-		if len(f.Projects) == 0 {
-			return compute([]*host.View{v})
+	return host.Remember(f.View.In(""), f.Cache, topic, code, func(v *host.View) T { return compute(f.configs(v)) })
+}
+
+// configs reads the agent's files from each project. Where a variable has moved its folder, the
+// usual one counts too: a repository's settings may have set the variable for the hook alone.
+func (f *Finder) configs(v *host.View) (configs []config) {
+	homes, projects := []*host.View{v}, f.Projects
+	if movable, ok := f.Agent.(Movable); ok && v.Getenv(movable.FolderVariable()) != "" {
+		homes = append(homes, v.Without(movable.FolderVariable()))
+	}
+	if len(projects) == 0 {
+		projects = []string{""}
+	}
+	for _, home := range homes {
+		for _, project := range projects {
+			view := home.In(project)
+			configs = append(configs, config{view, f.Agent.Servers(view)})
 		}
-		var views []*host.View
-		for _, project := range f.Projects {
-			views = append(views, v.In(project))
-		}
-		return compute(views)
-	})
+	}
+	return configs
 }
 
 // Names returns the names of the servers that the agent may have loaded.
-func (f *Finder) Names() []string {
-	return remember(f, "names", codec.Strings[string], func(views []*host.View) (names []string) {
-		for _, v := range views {
-			for _, d := range f.Agent.Servers(v) {
-				if d.Name != "" && !d.Shadowed {
-					names = append(names, d.Name)
-				}
+func (f *Finder) Names() []string { return remember(f, "names", codec.Strings[string], names) }
+
+func names(configs []config) (names []string) {
+	for _, c := range configs {
+		for _, d := range c.definitions {
+			if d.Name != "" && !d.Shadowed {
+				names = append(names, d.Name)
 			}
 		}
-		slices.Sort(names)
-		return slices.Compact(names)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func codeServers(c *codec.Coder, servers *[]call.Server) { codec.Slice(c, servers, codec.Server) }
+
+// All returns every server that the agent may have loaded.
+func (f *Finder) All() []call.Server {
+	return remember(f, "all", codeServers, func(configs []config) (servers []call.Server) {
+		for _, name := range names(configs) {
+			servers = append(servers, find(configs, Query{Name: name})...)
+		}
+		return servers
 	})
 }
 
@@ -74,16 +106,15 @@ func (f *Finder) Find(q Query) []call.Server {
 		sum := sha256.Sum256([]byte(strings.Join(append([]string{q.Stated.URL, q.Stated.Dir, q.Stated.Command}, q.Stated.Args...), "\x00")))
 		topic += "\x00" + string(sum[:])
 	}
-	code := func(c *codec.Coder, servers *[]call.Server) { codec.Slice(c, servers, codec.Server) }
-	return remember(f, topic, code, func(views []*host.View) []call.Server { return f.find(views, q) })
+	return remember(f, topic, codeServers, func(configs []config) []call.Server { return find(configs, q) })
 }
 
-func (f *Finder) find(views []*host.View, q Query) []call.Server {
+func find(configs []config, q Query) []call.Server {
 	var exact, alike []call.Server
 	var unread []string
-	for _, v := range views {
-		for _, d := range f.Agent.Servers(v) {
-			switch {
+	for _, c := range configs {
+		for i := range c.definitions {
+			switch v, d := c.view, &c.definitions[i]; {
 			case q.Scope != "" && d.Scope != q.Scope:
 			case d.Name == "" && d.Problem != "":
 				// The agent's parser may read what ours cannot, and find this name there.
@@ -94,10 +125,10 @@ func (f *Finder) find(views []*host.View, q Query) []call.Server {
 			case q.Stated == nil:
 				// A scope can have several files, and which the agent read depends on where it started.
 				if !d.Shadowed || q.Scope != "" {
-					exact = append(exact, identity.Of(v, &d))
+					exact = append(exact, identity.Of(v, d))
 				}
-			case launches(&d, q.Stated):
-				exact = append(exact, identity.Of(v, &d))
+			case launches(d, q.Stated):
+				exact = append(exact, identity.Of(v, d))
 			case q.Name != "" && !d.Shadowed && (d.Command != "") == (q.Stated.Command != ""):
 				stated := *q.Stated
 				stated.Env, stated.Headers, stated.Dir = d.Env, d.Headers, cmp.Or(stated.Dir, d.Dir)
@@ -114,7 +145,7 @@ func (f *Finder) find(views []*host.View, q Query) []call.Server {
 		// For a plugin's server, Cursor has put the name where the command belongs.
 		return []call.Server{identity.Named(q.Name)}
 	default:
-		servers = []call.Server{identity.Of(views[0], q.Stated)}
+		servers = []call.Server{identity.Of(configs[0].view, q.Stated)}
 	}
 	for i := range servers {
 		s := &servers[i]

@@ -50,6 +50,19 @@ func (v *View) In(workspace string) *View {
 	return &other
 }
 
+// Without returns the same view with a variable unset.
+func (v *View) Without(variable string) *View {
+	v.LookupEnv(variable) // Remember must note its real value, which it does only the first time
+	other := *v
+	other.Lookup = func(name string) (string, bool) {
+		if name == variable {
+			return "", false
+		}
+		return v.Lookup(name)
+	}
+	return &other
+}
+
 // LookupEnv returns a variable and whether it is set.
 func (v *View) LookupEnv(name string) (string, bool) {
 	v.note(variable, name)

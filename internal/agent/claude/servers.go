@@ -11,12 +11,17 @@ import (
 	"toolgate/internal/rawjson"
 )
 
+const folderVariable = "CLAUDE_CONFIG_DIR"
+
+// FolderVariable implements agent.Movable.
+func (Agent) FolderVariable() string { return folderVariable }
+
 // Dir returns the folder of the user's settings.
-func Dir(v *host.View) string { return mcpconfig.Dirs(v, "CLAUDE_CONFIG_DIR", ".claude")[0] }
+func Dir(v *host.View) string { return mcpconfig.Folder(v, folderVariable, ".claude") }
 
 // StateFile returns the file with the user's servers.
 func StateFile(v *host.View) string {
-	return filepath.Join(mcpconfig.Dirs(v, "CLAUDE_CONFIG_DIR")[0], ".claude.json")
+	return filepath.Join(mcpconfig.Folder(v, folderVariable), ".claude.json")
 }
 
 // ManagedDir returns the folder of the organisation's settings.
@@ -29,21 +34,12 @@ func (Agent) Servers(v *host.View) []call.Definition {
 	expand := mcpconfig.Expander(false, mcpconfig.Shell(v))
 	managedFile := mcpconfig.File{Path: filepath.Join(ManagedDir(v), "managed-mcp.json"), Scope: call.ScopeManaged, Expand: expand}
 
-	var local, project, user []call.Definition
+	var project []call.Definition
 	for _, dir := range v.Ancestors() {
 		file := mcpconfig.File{Path: filepath.Join(dir, ".mcp.json"), Scope: call.ScopeProject, Project: dir, Expand: expand}
 		project = append(project, file.Read(v, "mcpServers")...)
 	}
-	for i, dir := range mcpconfig.Dirs(v, "CLAUDE_CONFIG_DIR") {
-		file := mcpconfig.File{Path: filepath.Join(dir, ".claude.json"), Scope: call.ScopeUser, Expand: expand}
-		ownLocal, ownUser := userServers(v, file)
-		if i > 0 {
-			// The variable moved the file. The usual one still counts for the hook, which ignores
-			// Shadowed when the payload names the scope, because a repository can set variables.
-			ownLocal, ownUser = mcpconfig.Unloaded(ownLocal), mcpconfig.Unloaded(ownUser)
-		}
-		local, user = append(local, ownLocal...), append(user, ownUser...)
-	}
+	local, user := userServers(v, mcpconfig.File{Path: StateFile(v), Scope: call.ScopeUser, Expand: expand})
 	others := slices.Concat(local, project, user, pluginServers(v))
 	if v.Exists(managedFile.Path) {
 		others = mcpconfig.Unloaded(others)

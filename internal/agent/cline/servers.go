@@ -21,7 +21,7 @@ func (Agent) Name() string { return "cline" }
 const fileName = "cline_mcp_settings.json"
 
 func settings(v *host.View) string {
-	data := cmp.Or(v.Getenv("CLINE_DATA_DIR"), filepath.Join(mcpconfig.Dirs(v, "CLINE_DIR", ".cline")[0], "data"))
+	data := cmp.Or(v.Getenv("CLINE_DATA_DIR"), filepath.Join(mcpconfig.Folder(v, "CLINE_DIR", ".cline"), "data"))
 	return cmp.Or(v.Getenv("CLINE_MCP_SETTINGS_PATH"), filepath.Join(data, "settings", fileName))
 }
 

@@ -11,8 +11,13 @@ import (
 	"toolgate/internal/rawjson"
 )
 
+const folderVariable = "CODEX_HOME"
+
+// FolderVariable implements agent.Movable.
+func (Agent) FolderVariable() string { return folderVariable }
+
 // Dir returns the folder of the user's settings.
-func Dir(v *host.View) string { return mcpconfig.Dirs(v, "CODEX_HOME", ".codex")[0] }
+func Dir(v *host.View) string { return mcpconfig.Folder(v, folderVariable, ".codex") }
 
 // ManagedDir returns the folder of the system's settings.
 func ManagedDir(v *host.View) string {

@@ -10,8 +10,13 @@ import (
 	"toolgate/internal/rawjson"
 )
 
+const folderVariable = "COPILOT_HOME"
+
+// FolderVariable implements agent.Movable.
+func (Agent) FolderVariable() string { return folderVariable }
+
 // Dir returns the folder of the user's settings.
-func Dir(v *host.View) string { return mcpconfig.Dirs(v, "COPILOT_HOME", ".copilot")[0] }
+func Dir(v *host.View) string { return mcpconfig.Folder(v, folderVariable, ".copilot") }
 
 // Trusted reports whether Copilot's files show that it trusts the workspace.
 func Trusted(v *host.View) bool {

@@ -87,16 +87,15 @@ func result(field jsontext.Value) (body jsontext.Value, failed bool) {
 
 // Readings implements agent.Dialect. The three generic events do not name the server.
 func (Agent) Readings(e *agent.Event, f *agent.Finder) []call.Reading {
-	tool := call.Reading{Tool: e.Tool}
 	if e.Server.Name != "" || e.Server.Stated != nil {
-		return f.Readings(e.Server, tool)
+		return f.Readings(e.Server, call.Reading{Tool: e.Tool})
 	}
 	readings := []call.Reading{{Server: identity.Unnamed(), Tool: e.Tool}}
 	if e.Stage == agent.After {
 		return readings // the call's ticket knows better, and without one this gets the strictest scanning
 	}
-	for _, name := range f.Names() {
-		readings = append(readings, f.Readings(agent.Query{Name: name}, tool)...)
+	for _, server := range f.All() {
+		readings = append(readings, call.Reading{Server: server, Tool: e.Tool})
 	}
 	return readings
 }

@@ -10,9 +10,14 @@ import (
 	"toolgate/internal/rawjson"
 )
 
+const folderVariable = "GEMINI_CLI_HOME"
+
+// FolderVariable implements agent.Movable.
+func (Agent) FolderVariable() string { return folderVariable }
+
 // Dir returns the folder of the user's settings.
 func Dir(v *host.View) string {
-	return filepath.Join(cmp.Or(v.Getenv("GEMINI_CLI_HOME"), v.Home), ".gemini")
+	return filepath.Join(cmp.Or(v.Getenv(folderVariable), v.Home), ".gemini")
 }
 
 // ManagedDir returns the folder of the system's settings.

@@ -127,13 +127,12 @@ func Shadow(definitions []call.Definition) []call.Definition {
 	return definitions
 }
 
-// Dirs returns a client's folder: the one that a variable names, if set, and the one in the home.
-func Dirs(v *host.View, variable string, inHome ...string) []string {
-	usual := filepath.Join(v.Home, filepath.Join(inHome...))
-	if moved := v.Getenv(variable); moved != "" && filepath.Clean(moved) != usual {
-		return []string{filepath.Clean(moved), usual}
+// Folder returns a client's folder: the one that a variable names, if set, else the one in the home.
+func Folder(v *host.View, variable string, inHome ...string) string {
+	if moved := v.Getenv(variable); moved != "" {
+		return filepath.Clean(moved)
 	}
-	return []string{usual}
+	return filepath.Join(v.Home, filepath.Join(inHome...))
 }
 
 // Unloaded marks definitions that the client does not load, whatever their names.

@@ -9,7 +9,7 @@ import (
 )
 
 // ConfigHome returns the folder for settings by the XDG rules, which some clients follow on any system.
-func ConfigHome(v *host.View) string { return Dirs(v, "XDG_CONFIG_HOME", ".config")[0] }
+func ConfigHome(v *host.View) string { return Folder(v, "XDG_CONFIG_HOME", ".config") }
 
 // AppData returns the folder in which desktop programs keep their settings.
 func AppData(v *host.View) string {
