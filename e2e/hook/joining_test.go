@@ -47,6 +47,7 @@ rules:
 func TestCursorsEventsAreOneCall(t *testing.T) {
 	t.Parallel()
 	l := newLaptop(t, ticketsPolicy)
+	l.Toolgate("install", "--agent", "cursor")
 	send := func(verdict, sample, tool string) {
 		t.Helper()
 		payload := strings.NewReplacer("get_ticket", tool, `"{\"id\":\"T-42\",\"include_comments\":true}"`, `"{\"include_comments\":true,\"id\":\"T-42\"}"`).Replace(l.sample("cursor/" + sample + ".json"))
@@ -89,4 +90,16 @@ func TestCursorsCloudIsDecidedAtPreToolUse(t *testing.T) {
 	l.want(send("pre-tool-use-mcp", "3", "close_ticket"), "deny")
 	l.hook(`{"conversation_id":"4","cursor_version":"3.27.12","hook_event_name":"sessionStart"}`)
 	l.want(send("pre-tool-use-mcp", "4", "close_ticket"), "allow")
+}
+
+func TestClaudeCodesEntryStandsDownInCursorOnlyForCursorsOwn(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t, ticketsPolicy)
+	announce := func() answer {
+		return l.hook(strings.Replace(l.sample("cursor/pre-tool-use-mcp.json"), "get_ticket", "delete_ticket", 1), "--agent", "claude", "--level", "user")
+	}
+	l.want(announce(), "deny", `"permission"`, "no-deleting")
+	l.Toolgate("install", "--agent", "cursor")
+	l.want(announce(), "allow")
+	l.wantLog("delete_ticket denied")
 }

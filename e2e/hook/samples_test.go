@@ -29,6 +29,7 @@ func decides(payload string) bool {
 func TestEverySampleIsAnsweredInItsSendersDialect(t *testing.T) {
 	eachAgent(t, "version: 1\nunknown_servers: deny\n", func(l laptop, agent string) {
 		observing := newLaptop(l.t, "")
+		l.Toolgate("install", "--agent", agent)
 		files, _ := filepath.Glob(rig.Checkout("testdata", "payloads", agent, "*.json"))
 		if len(files) < 20 {
 			l.t.Fatalf("only %d samples", len(files))

@@ -1,6 +1,9 @@
 package hook
 
 import (
+	"bytes"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -92,10 +95,30 @@ func (d *door) pass(m *message, r *guard.Request) (call.Ruling, call.Amendment) 
 
 func (d *door) outlook(m *message) guard.Outlook {
 	switch {
-	case m.Remote:
+	case m.Remote, d.agent != "" && !m.Installed && !d.hooked(m):
+		// Cursor sends only its generic events to an entry of Claude Code's.
 		return guard.Doubtful
 	case d.level == call.ScopeUser: // a cloud runs no entry of the user's
 		return guard.Certain
 	}
 	return guard.Unsure
+}
+
+// hooked reports whether the agent that sent m has an entry of its own for the deciding event.
+func (d *door) hooked(m *message) bool {
+	hookable, ok := m.dialect.(interface {
+		Hooking(*host.View) agent.Hooking
+	})
+	if !ok {
+		return false
+	}
+	hooking := hookable.Hooking(d.view)
+	files := []string{hooking.User, hooking.Managed}
+	for _, project := range m.Projects {
+		files = append(files, filepath.Join(project, hooking.Project))
+	}
+	return slices.ContainsFunc(files, func(path string) bool {
+		data, _ := d.view.ReadFile(path) // the agent cannot read it either
+		return bytes.Contains(data, []byte(hooking.Events[0].Name)) && bytes.Contains(data, []byte("toolgate-hook"))
+	})
 }
