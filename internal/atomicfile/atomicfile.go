@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Write replaces path with data, durably. It creates missing folders, readable by the owner only.
@@ -33,7 +35,7 @@ func Replace(path string, data []byte, finish func(*os.File) error) error {
 		err = finish(f)
 	}
 	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
+		err = robustio.Rename(f.Name(), path) // Windows refuses while a reader or a virus scanner has the file open
 	}
 	if err != nil {
 		_ = os.Remove(f.Name()) // the first error is the one to report

@@ -30,7 +30,10 @@ const powerShellScript = `Add-Type -AssemblyName System.Windows.Forms; ` +
 // findDialog returns the desktop's dialog, or nil without a desktop. It looks only in the system's
 // folders, because a repository can set PATH.
 func findDialog(v *host.View) dialog {
-	program := v.System("/usr/bin/zenity", "/usr/bin/osascript", "Windows/System32/WindowsPowerShell/v1.0/powershell.exe")
+	program := v.System("/usr/bin/zenity", "/usr/bin/osascript", "")
+	if v.OS == "windows" {
+		program = v.PowerShell()
+	}
 	switch {
 	case !v.Exists(program):
 		return nil

@@ -15,8 +15,8 @@ import (
 // restartAfter keeps a sync that cannot run from being started on every call.
 const restartAfter = 5 * time.Second
 
-// passedOn are the variables that a sync needs to show a dialog, and on Windows to run at all.
-var passedOn = [...]string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "SYSTEMROOT"}
+// passedOn are the variables that a sync needs to show a dialog, and on Windows to run anything.
+var passedOn = [...]string{"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS", "SYSTEMROOT", "PATHEXT"}
 
 // StartSync starts a detached `toolgate sync`, unless one is running or was just started. The
 // program is the one beside this one. Without a sync, events wait in the spool, so it cannot fail.
@@ -35,6 +35,9 @@ func StartSync(dir state.Dir, view *host.View) {
 		return
 	}
 	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self) // macOS gives the link by which the program was started
+	}
 	if err != nil {
 		return
 	}

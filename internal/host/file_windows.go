@@ -3,6 +3,8 @@ package host
 import (
 	"os"
 	"syscall"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // ReadFile returns the bytes of a regular file of at most limit bytes.
@@ -14,7 +16,7 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	if err := checkReadable(path, info.Mode().IsRegular(), info.Size(), limit); err != nil {
 		return nil, err
 	}
-	return os.ReadFile(path)
+	return robustio.ReadFile(path) // a file cannot be opened while it is being replaced
 }
 
 // StampOf returns the stamp of the file at path. The creation time stands in for an inode.

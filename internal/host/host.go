@@ -89,6 +89,11 @@ func (v *View) System(linux, darwin, windows string) string {
 	return filepath.Join(v.Root, windows)
 }
 
+// PowerShell returns the path of Windows PowerShell. A sync has no PATH on which to find it.
+func (v *View) PowerShell() string {
+	return v.System("", "", "Windows/System32/WindowsPowerShell/v1.0/powershell.exe")
+}
+
 // ReadFile returns a regular file's content as UTF-8. Use Missing on its error.
 func (v *View) ReadFile(path string) ([]byte, error) {
 	v.note(content, path)
@@ -174,6 +179,13 @@ func FromURIPath(path string) string {
 		return path[1:]
 	}
 	return path
+}
+
+// SameFile reports whether two paths lead to one file that exists.
+func SameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // Inside reports whether there is something at path that, with all links followed, is inside dir.

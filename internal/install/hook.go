@@ -163,5 +163,5 @@ func (h Hook) shell(ctx context.Context) *exec.Cmd {
 	if strings.HasPrefix(command, "'") { // written for Git Bash, with quotes that PowerShell reads alike
 		command = "& " + command
 	}
-	return exec.CommandContext(ctx, "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command)
+	return exec.CommandContext(ctx, h.target.view.PowerShell(), "-NoProfile", "-NonInteractive", "-Command", command)
 }

@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"unsafe"
 
@@ -23,6 +24,9 @@ func start(cmd *exec.Cmd) (pid int, end func(), err error) {
 		uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
 	if err == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW}
+		err = throughShell(cmd)
+	}
+	if err == nil {
 		err = cmd.Start()
 	}
 	if err != nil {
@@ -35,6 +39,20 @@ func start(cmd *exec.Cmd) (pid int, end func(), err error) {
 		return 0, nil, err
 	}
 	return cmd.Process.Pid, end, nil
+}
+
+// throughShell makes cmd.exe run a batch file, such as npx.cmd. Left to itself, Windows would hand it
+// arguments that are quoted for another parser, and let it look for the name in the current folder.
+func throughShell(cmd *exec.Cmd) error {
+	if !isBatch(cmd.Path) {
+		return nil
+	}
+	system, err := windows.GetSystemDirectory()
+	if err == nil {
+		cmd.SysProcAttr.CmdLine, err = batchLine(cmd.Path, cmd.Args[1:])
+	}
+	cmd.Path = filepath.Join(system, "cmd.exe")
+	return err
 }
 
 // enter assigns a suspended process to the job and resumes its only thread.
