@@ -117,23 +117,30 @@ func (a *app) installCommand() *cobra.Command {
 	return cmd
 }
 
+const thisCopyUsage = "leave what runs another copy of toolgate, as when a package is removed"
+
 func (a *app) uninstallCommand() *cobra.Command {
 	var flags levelFlags
-	return flags.addTo(&cobra.Command{
+	var thisCopy bool
+	cmd := flags.addTo(&cobra.Command{
 		Use: "uninstall", Short: "Take the hook out of the agents; records and policy stay", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			r, err := flags.request(a)
 			if err != nil {
 				return err
 			}
+			r.ThisCopy = thisCopy
 			results := install.Uninstall(r)
 			a.tellGateway(cmd.Context(), &flags)
-			if len(results) == 0 {
+			if len(results) == 0 && !thisCopy {
 				fmt.Fprintf(a.stderr, "No hook is installed at the %s level. 'toolgate doctor' shows the others.\n", r.Level)
 			}
 			return a.printInstalled(results, r.DryRun, "uninstalled", "")
 		},
 	})
+	cmd.Flags().BoolVar(&thisCopy, "this-copy", false, thisCopyUsage)
+	cmd.MarkFlagsMutuallyExclusive("project", "this-copy")
+	return cmd
 }
 
 // tellGateway reports a change to an enrolled machine's hooks. Once they are gone, no call would.

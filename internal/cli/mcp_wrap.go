@@ -37,6 +37,9 @@ func (a *app) mcpWrapCommand(verb, short string) *cobra.Command {
 	f.addAgent(cmd, "change only this client's config")
 	cmd.Flags().BoolVar(&all, "all", false, "every server in your own config files")
 	cmd.Flags().BoolVar(&request.Project, "project", false, "with --all: every server in this project's files instead")
+	if request.Undo {
+		cmd.Flags().BoolVar(&request.ThisCopy, "this-copy", false, thisCopyUsage)
+	}
 	return cmd
 }
 

@@ -43,10 +43,13 @@ type Resident struct {
 	Idle time.Duration
 
 	lock *os.File
+	// program is the path of the running program, and inode what was there at the start.
+	program string
+	inode   uint64
 }
 
-// Run returns when the resident has been idle, its folder is gone, or ctx ends. If another is running
-// already, one that stays for ever waits its turn, and any other returns at once.
+// Run returns when the resident has been idle, its folder or program is gone, or ctx ends. If another
+// is running already, one that stays for ever waits its turn, and any other returns at once.
 func (r *Resident) Run(ctx context.Context) error {
 	if r.Idle == 0 {
 		// A service manager can start this before any hook has run.
@@ -54,6 +57,8 @@ func (r *Resident) Run(ctx context.Context) error {
 			return err
 		}
 	}
+	r.program, _ = os.Executable() // without a path, it never seems to change
+	r.inode = host.StampOf(r.program).Inode
 	for ctx.Err() == nil {
 		err := r.acquire()
 		switch {
@@ -91,11 +96,12 @@ func (r *Resident) acquire() error {
 	return err
 }
 
-// gone reports whether the folder was removed or moved, even if a new one has taken its place.
+// gone reports whether the folder or the program was removed or moved, even if a new one has taken
+// its place. After an upgrade, what the new hook spools is for the new sync to read.
 func (r *Resident) gone() bool {
 	held, err := r.lock.Stat()
 	named, nameErr := os.Stat(r.Dir.SyncLock())
-	return err != nil || nameErr != nil || !os.SameFile(held, named)
+	return err != nil || nameErr != nil || !os.SameFile(held, named) || host.StampOf(r.program).Inode != r.inode
 }
 
 func (r *Resident) enrolments() [2]host.Stamp {

@@ -7,6 +7,7 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/edit"
+	"toolgate/internal/host"
 	"toolgate/internal/proxy/wrap"
 	"toolgate/internal/state"
 )
@@ -20,6 +21,8 @@ type WrapRequest struct {
 	// Program is toolgate's path on this machine.
 	Program string
 	Undo    bool
+	// ThisCopy passes over every entry that does not run Program.
+	ThisCopy bool
 }
 
 // Wrapping is what became of one entry.
@@ -38,6 +41,9 @@ func (m *Machine) Wrap(r WrapRequest) (results []Wrapping, err error) {
 	servers, err := m.wrappable(&r)
 	if err != nil {
 		return nil, err
+	}
+	if r.ThisCopy {
+		servers = slices.DeleteFunc(servers, func(s *Server) bool { return !host.SameFile(s.Definition.Command, r.Program) })
 	}
 	own, shared := m.plan(call.ScopeUser), m.plan(call.ScopeProject)
 	var places [][]string

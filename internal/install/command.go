@@ -90,9 +90,15 @@ var firstWord = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // runsHook reports whether a command line is one that starts the hook. A wrapper around it is its author's.
-func runsHook(command string) bool {
+func runsHook(command string) bool { return named(programOf(command)) }
+
+// programOf returns the program of a command line, without the quotes that commandLine puts around it.
+func programOf(command string) string {
 	match := firstWord().FindStringSubmatch(command)
-	return match != nil && named(strings.Trim(match[1], `'"`))
+	if match == nil {
+		return ""
+	}
+	return strings.NewReplacer(`'\''`, "'", "$''", "$", "''", "'").Replace(strings.Trim(match[1], `'"`))
 }
 
 func named(path string) bool {

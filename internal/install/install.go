@@ -29,8 +29,10 @@ type Request struct {
 	// Agents are names. With none, Install takes those that are present, or all for a managed level.
 	Agents []string
 	// Hook is where agents will find toolgate-hook. Empty means where it is now.
-	Hook   string
-	DryRun bool
+	Hook string
+	// ThisCopy makes Uninstall pass over an agent whose hook is another copy of the program.
+	ThisCopy bool
+	DryRun   bool
 }
 
 // Result is what happened in one agent.
@@ -82,11 +84,24 @@ func Uninstall(r Request) (results []Result) {
 		if data, err := t.view.ReadFile(t.path()); !t.exists() || err == nil && !bytes.Contains(data, []byte(program)) {
 			continue
 		}
+		if r.ThisCopy && t.runsAnotherCopy() {
+			continue
+		}
 		if result := t.change(nil, r); len(result.Files) > 0 || result.Error != "" {
 			results = append(results, result)
 		}
 	}
 	return results
+}
+
+// runsAnotherCopy reports whether all of the target's entries will work without the hook that came with this program.
+func (t target) runsAnotherCopy() bool {
+	own, _ := Program(t.view, program) // if it is gone already, no entry runs it
+	f, err := edit.Read(t.path())
+	return err == nil && !slices.ContainsFunc(ourEntries(f), func(e agent.HookEntry) bool {
+		hook := programOf(e.Command())
+		return !t.view.Exists(hook) || host.SameFile(hook, own)
+	})
 }
 
 func (t target) plan() *edit.Plan {
