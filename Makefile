@@ -1,7 +1,8 @@
 GO ?= go
-LINT ?= .tools/conda/bin/golangci-lint
+TOOLS = .tools/conda/bin
+LINT ?= $(TOOLS)/golangci-lint
 
-.PHONY: build demo test test-real test-race tools plugin bench lint clean
+.PHONY: build demo test test-real test-race tools plugin bench fuzz soak lint release clean
 
 build: ## both programs, in bin/
 	$(GO) build -ldflags '-s -w' -o bin/ ./cmd/...
@@ -29,9 +30,22 @@ plugin: ## the ACP adapter as a plugin archive, in dist/
 bench: tools ## every benchmark; BENCH=Hook picks some
 	$(GO) test -tags real -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 3h ./bench
 
+fuzz: ## each fuzz target for FUZZTIME, a minute by default; FUZZ=policy picks some
+	scripts/fuzz.sh
+
+soak: ## hooks, proxy and gateway under random kills, for SOAK
+	TOOLGATE_TEST_SOAK=$(or $(SOAK),5m) $(GO) test -tags real -run '^TestRealSoak' -count 1 -v -timeout 0 ./e2e/soak
+
+release: $(if $(GORELEASER),,tools) ## archives and packages, in dist/; GORELEASER=goreleaser uses your own
+	scripts/release.sh
+
+# The other systems are vetted with the flags of a release, so that the two share a build cache.
 lint: tools
 	test -z "$$(gofmt -l cmd internal bench e2e | tee /dev/stderr)"
 	$(GO) vet -tags real ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet -trimpath ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) vet -trimpath ./...
+	$(TOOLS)/shellcheck .ci/run scripts/*.sh deploy/*/*.sh
 	$(LINT) run
 
 clean:

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Installs what 'make test-real', 'make bench' and 'make lint' need into .tools/, at pinned versions.
+# Installs what 'make test-real', 'make bench', 'make lint' and 'make release' need into .tools/, at pinned versions.
 # It needs micromamba. Chromium and PostgreSQL come from the system's packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-conda=(nodejs=22 golangci-lint=2.12.2 opa=1.17.0)
+conda=(nodejs=22 golangci-lint=2.12.2 opa=1.17.0 goreleaser=2.11.2 shellcheck=0.11.0 docker-compose=5.5.1)
 manifest=e2e/testdata/tools/package.json
 stamp=$(cat scripts/tools.sh "$manifest" | cksum)
 [ "$(cat .tools/stamp 2>/dev/null)" != "$stamp" ] || exit 0

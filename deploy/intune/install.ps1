@@ -4,9 +4,13 @@ $ErrorActionPreference = 'Stop'
 # Intune starts a 32-bit PowerShell, in which ProgramFiles is another folder.
 $folder = Join-Path $env:ProgramW6432 'toolgate'
 New-Item -ItemType Directory -Force $folder | Out-Null
-# A running sync keeps its program from being replaced. The next call starts it again.
-Get-CimInstance Win32_Process | Where-Object ExecutablePath -eq "$folder\toolgate.exe" | Invoke-CimMethod -MethodName Terminate | Out-Null
-Copy-Item "$PSScriptRoot\toolgate.exe", "$PSScriptRoot\toolgate-hook.exe" $folder -Force
+# A program that is running can be renamed, but not overwritten or deleted. A later upgrade deletes what is left.
+foreach ($name in 'toolgate.exe', 'toolgate-hook.exe') {
+    Copy-Item "$PSScriptRoot\$name" "$folder\$name.new" -Force
+    if (Test-Path "$folder\$name") { Rename-Item "$folder\$name" "$name.$(New-Guid).old" }
+    Rename-Item "$folder\$name.new" $name
+}
+Remove-Item "$folder\*.old" -ErrorAction SilentlyContinue
 
 & "$folder\toolgate.exe" install --managed
 if ($LASTEXITCODE) { exit $LASTEXITCODE }

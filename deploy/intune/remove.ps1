@@ -5,5 +5,5 @@ $folder = Join-Path $env:ProgramW6432 'toolgate'
 if ($LASTEXITCODE) { exit $LASTEXITCODE }
 & "$folder\toolgate.exe" unenroll
 if ($LASTEXITCODE) { exit $LASTEXITCODE }
-Get-CimInstance Win32_Process | Where-Object ExecutablePath -eq "$folder\toolgate.exe" | Invoke-CimMethod -MethodName Terminate | Out-Null
+Get-CimInstance Win32_Process | Where-Object ExecutablePath -like "$folder\*" | Invoke-CimMethod -MethodName Terminate | Out-Null
 Remove-Item $folder -Recurse -Force

@@ -3,7 +3,7 @@
 # Jamf passes three parameters of its own, then: 4 the gateway, 5 an enrolment token, 6 the owner's email (optional).
 set -eu
 PATH=$PATH:/usr/local/bin
-HOME=$(echo ~root)
+HOME=~root
 export HOME
 
 toolgate install --managed

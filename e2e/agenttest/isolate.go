@@ -26,6 +26,7 @@ const insideVariable = "TOOLGATE_TEST_ISOLATED"
 // Isolated runs body with a scratch machine, in a copy of the test process that has namespaces of its
 // own: the only network is loopback, /etc is the machine's Root/etc, the account's home is the machine's,
 // and no process outlives the test. A test calls it at most once, and does its set-up inside body.
+// Of the environment, body gets only the variables that start with TOOLGATE_TEST_.
 func Isolated(t *testing.T, body func(m *rig.Machine)) {
 	t.Helper()
 	if os.Getenv(insideVariable) == t.Name() {
@@ -43,6 +44,11 @@ func Isolated(t *testing.T, body func(m *rig.Machine)) {
 	scratch := rig.TempDir(t)
 	cmd := exec.CommandContext(t.Context(), self, "-test.v", "-test.run", strings.Join(levels, "/"))
 	cmd.Env = []string{insideVariable + "=" + t.Name(), rig.BuiltVariable + "=" + rig.Bin(t), "PATH=/usr/bin:/bin", "HOME=" + scratch, "TMPDIR=" + scratch}
+	for _, variable := range os.Environ() {
+		if strings.HasPrefix(variable, "TOOLGATE_TEST_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
 	ids := 1
 	if os.Getuid() == 0 {
 		ids = 2000 // only root can map more than itself, which lets a test act as other OS users
@@ -52,6 +58,8 @@ func Isolated(t *testing.T, body func(m *rig.Machine)) {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: ids}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: ids}},
 		Pdeathsig:   unix.SIGKILL,
+
+		GidMappingsEnableSetgroups: ids > 1,
 	}
 	out, err := cmd.CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()+" ") {
