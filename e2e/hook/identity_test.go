@@ -145,3 +145,15 @@ func TestAVariableCannotSwapAServersDefinition(t *testing.T) {
 		l.want(l.hook(strings.Replace(l.payload(c), `"source":"user"`, `"source":"project"`, 1)), "deny", "no-deleting")
 	})
 }
+
+func TestGeminisResourceWithoutAServerCouldBeOnAny(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t, trackerPolicy)
+	read := func(uri string) answer {
+		return l.hook(`{"hook_event_name":"BeforeTool","session_id":"s","tool_name":"read_mcp_resource","tool_input":{"uri":` + quote(uri) + `}}`)
+	}
+	l.want(read("demo://note"), "allow")
+	l.Write(".gemini/settings.json", `{"mcpServers":{"tracker":{"url":"`+trackerURL+`"},"vault":{"command":"vault-mcp"}}}`)
+	l.want(read("tracker:demo://note"), "allow")
+	l.want(read("tracker://note"), "deny", "on vault")
+}

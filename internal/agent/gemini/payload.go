@@ -1,6 +1,7 @@
 package gemini
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -64,15 +65,25 @@ func (Agent) Readings(e *agent.Event, f *agent.Finder) []call.Reading {
 	if e.Tool != resourceTool {
 		return f.Split(strings.TrimPrefix(e.Tool, "mcp_"), agent.Naming{Spelling: call.Exact, Separator: "_"})
 	}
-	readings := f.Split(rawjson.Members(e.Arguments).String("uri"), agent.Naming{Spelling: call.Exact, Separator: ":"})
-	if strings.HasPrefix(readings[0].Server.Identity, "name:") {
-		name, _, _ := strings.Cut(readings[0].Server.Name, ":")
-		readings = f.Readings(agent.Query{Name: name}, call.Reading{})
-	}
-	for i := range readings {
-		readings[i].Tool = call.ReadResource
+	var readings []call.Reading
+	for _, server := range resourceServers(rawjson.Members(e.Arguments).String("uri"), f) {
+		readings = append(readings, call.Reading{Server: server, Tool: call.ReadResource})
 	}
 	return readings
+}
+
+// resourceServers returns the servers that a resource could be read from. Gemini takes SERVER:URI, and
+// failing that looks for the URI as it stands on every server.
+func resourceServers(uri string, f *agent.Finder) []call.Server {
+	name, rest, _ := strings.Cut(uri, ":")
+	all := f.All()
+	switch {
+	case strings.HasPrefix(rest, "//") && len(all) > 0: // the name is a scheme
+		return all
+	case slices.Contains(f.Names(), name):
+		return f.Find(agent.Query{Name: name})
+	}
+	return append(f.Find(agent.Query{Name: name}), all...)
 }
 
 // Decide implements agent.Dialect. Gemini's "ask" runs a trusted server's call unasked, so it is never sent.
