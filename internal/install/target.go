@@ -60,7 +60,8 @@ func (t target) present() bool {
 	if t.view.Exists(t.Dir) || t.level == call.ScopeProject && t.view.Exists(filepath.Dir(t.path())) {
 		return true
 	}
-	return slices.ContainsFunc(t.Programs, t.onPath)
+	return slices.ContainsFunc(t.Programs, t.onPath) ||
+		slices.ContainsFunc(t.agent.Servers(t.view), func(d call.Definition) bool { return d.Scope == call.ScopeUser })
 }
 
 func (t target) onPath(name string) bool {
