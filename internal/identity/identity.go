@@ -64,16 +64,20 @@ func Of(v *host.View, d *call.Definition) call.Server {
 	}
 	s := l.server
 	s.Source = v.Short(d.Source)
-	if s.Launch = text.Cut(s.Launch, 2*maxLength); s.Launch != "" {
-		secrets, _ := scan.Text([]byte(s.Launch), scan.Options{Kinds: []call.Kind{call.Secrets}}) // it has no deadline to miss
-		s.Launch = string(scan.Redact([]byte(s.Launch), secrets))
-	}
+	s.Launch = text.Cut(s.Launch, 2*maxLength)
+	s.Launch = string(scan.Redact([]byte(s.Launch), secretsIn(s.Launch)))
 	s.Identity, s.Version, s.Launch = text.Cut(s.Identity, maxLength), text.Cut(s.Version, 128), text.Cut(s.Launch, maxLength)
 	for _, list := range []*[]string{&s.Targets, &s.Doubts, &s.Indexes} {
 		slices.Sort(*list)
 		*list = slices.Compact(*list)
 	}
 	return s
+}
+
+// secretsIn returns the secrets that give themselves away by their form.
+func secretsIn(s string) []call.Finding {
+	secrets, _ := scan.Text([]byte(s), scan.Options{Kinds: []call.Kind{call.Secrets}}) // it has no deadline to miss
+	return secrets
 }
 
 // launch follows a command line through its wrappers and launchers, filling in server.

@@ -168,6 +168,13 @@ func TestAProjectsFilesThatALauncherPrefersAreDoubted(t *testing.T) {
 	}
 }
 
+func TestAKeyInAPathIsMaskedThoughItHasNoDigits(t *testing.T) {
+	key := "AKIA" + strings.ToUpper("lkcoabyneeaqbskq")
+	if got := of("https://x.example/" + key + "/mcp"); got.Identity != "https://x.example/***/mcp" || strings.Contains(got.Launch, key) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnImportedPathIsReadFromItsOwnersHome(t *testing.T) {
 	for workspace, command := range map[string]string{"/Users/sam/shop": "/Users/sam/bin/notes", "c:/Users/sam/shop": `C:\USERS\sam\bin\notes`} {
 		if got := identity.Of(view(filepath.Join(t.TempDir(), "home"), workspace), &call.Definition{Command: command}); got.Identity != "command:~/bin/notes" {

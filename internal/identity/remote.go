@@ -5,9 +5,8 @@ import (
 	"path"
 	"strings"
 
-	"toolgate/internal/mask"
-
 	"toolgate/internal/call"
+	"toolgate/internal/mask"
 )
 
 // URL returns the identity of a server at raw, and false if raw is not plainly an HTTP address.
@@ -36,6 +35,9 @@ func URL(raw string) (string, bool) {
 	for i, segment := range segments {
 		if plain, err := url.PathUnescape(segment); err == nil && !strings.ContainsAny(plain, "/%?#") {
 			segments[i] = plain
+		}
+		if len(secretsIn(segments[i])) > 0 {
+			segments[i] = mask.Hidden
 		}
 	}
 	cleaned := strings.TrimSuffix(path.Clean("/"+strings.Join(segments, "/")), "/")
