@@ -74,7 +74,8 @@ func TestRealACPGemini(t *testing.T) {
 			wantIn(t, s.Prompt(prompt).Text, "Done.")
 		}
 
-		m.Script(nil, agenttest.Step{Server: "tracker", Tool: "get_issue"})
+		lookUp := agenttest.Step{Server: "tracker", Tool: "get_issue"}
+		m.Script(nil, lookUp)
 		prompt := s.Start("Look it up.")
 		request := s.Request(prompt)
 		c.Fails("response_refused", "requests_respond", s.Select(request, "proceed_always_server"))
@@ -88,13 +89,11 @@ func TestRealACPGemini(t *testing.T) {
 		c.Fails("invalid_arguments", "session_mode", s.With("mode", "yolo"))
 		c.Fails("unsupported_mode", "session_mode", s.With("mode", "ask"))
 
-		// The model does not answer until the turn has been cancelled.
-		asked, cancelled := make(chan struct{}), make(chan struct{})
-		m.Script(nil, agenttest.Step{Server: "tracker", Tool: "delete_issue", Before: func() { close(asked); <-cancelled }})
+		// The model finds its first step answered in the conversation, and goes on with the second.
+		m.Script(nil, lookUp, agenttest.Step{Server: "tracker", Tool: "delete_issue"})
 		prompt = s.Start("Delete it.")
-		<-asked
+		wantIn(t, s.Request(prompt).Policy.Tool, "delete_issue")
 		c.Do("session_cancel", s.With())
-		close(cancelled)
 		if reply := s.Await(prompt); reply.StopReason != "cancelled" || reply.Closed {
 			t.Errorf("cancelled: %s", reply.Raw)
 		}
