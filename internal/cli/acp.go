@@ -57,7 +57,7 @@ func (a *app) acpCommand() *cobra.Command {
 	flags.StringVar(&f.agent, "agent", "", "the `NAME` of the agent behind the command, if it does not say")
 	flags.StringVar(&config.AuthMethod, "auth-method", "", "the `ID` of the ACP method to sign in with")
 	flags.IntVar(&config.MaxSessions, "max-sessions", 32, "how many sessions can be open at once")
-	flags.IntVar(&f.retainMiB, "retain", 24, "how many `MiB` of events a session keeps")
+	flags.IntVar(&f.retainMiB, "retain", 32, "how many `MiB` of events a session keeps")
 	flags.DurationVar(&config.Idle, "idle", 30*time.Minute, "close a session that nobody has used for this long; 0 is never")
 	flags.DurationVar(&config.CancelGrace, "cancel-grace", 2*time.Second, "close a session whose agent takes longer than this to obey a cancel")
 	cursorFlags(cmd, &config.Allowed, &config.Program.Pin)

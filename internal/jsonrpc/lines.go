@@ -34,22 +34,31 @@ func NewReader(r io.Reader, limit int) *Reader {
 // Read returns the next line that is not blank, which the caller may keep, or io.EOF. It returns
 // ErrTooLarge as soon as a line passes the limit; the next Read goes on after that line.
 func (r *Reader) Read() ([]byte, error) {
-	var line []byte
+	// A long line is gathered in parts and joined once: growing one slice would take five times its size.
+	var parts [][]byte
+	size := 0
 	for {
 		part, err := r.in.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
 		switch {
 		case r.skipping:
 			r.skipping = more
-		case len(line)+len(bytes.TrimRight(part, "\r\n")) > r.limit:
+		case size+len(bytes.TrimRight(part, "\r\n")) > r.limit:
 			r.skipping = more
 			return nil, TooLarge(r.limit)
 		default:
-			line = append(line, part...)
+			parts, size = append(parts, bytes.Clone(part)), size+len(part)
 		}
 		if more {
 			continue
 		}
+		var line []byte
+		if len(parts) == 1 {
+			line = parts[0]
+		} else {
+			line = bytes.Join(parts, nil)
+		}
+		parts, size = nil, 0
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
 			return line, nil
 		}

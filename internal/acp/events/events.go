@@ -6,7 +6,10 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"runtime/debug"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,6 +26,8 @@ const (
 	maxText = 16 << 10
 	// overhead is what an event costs beside its JSON, in memory and on a page.
 	overhead = 48
+	// large is the size from which a log's memory matters.
+	large = 4 << 20
 )
 
 // Log is one session's events, numbered from 1. It is not safe for concurrent use.
@@ -33,9 +38,9 @@ type Log struct {
 	dropped           int64
 	observed, omitted int64
 
-	// While shape is not nil, one more event is open to further chunks: shape with text put in.
-	shape jsontext.Value
-	text  Escaped
+	// While open is not nil, one more event takes further chunks: that shape around text.
+	open *shape
+	text Escaped
 }
 
 // NewLog returns a log that keeps about limit bytes.
@@ -89,25 +94,40 @@ func Bounded(v jsontext.Value) jsontext.Value {
 	return v
 }
 
-func withText(notification, text jsontext.Value) jsontext.Value {
-	return rawjson.Set(notification, text, "params", "update", "content", "text")
+// shape is a notification without its text: what comes before, and what comes after.
+type shape struct{ before, after []byte }
+
+func shapeOf(notification jsontext.Value) *shape {
+	const mark = "\x00" // no JSON holds it
+	marked := rawjson.Set(notification, jsontext.Value(`"`+mark+`"`), "params", "update", "content", "text")
+	before, after, _ := bytes.Cut(marked, []byte(mark))
+	return &shape{before, after}
+}
+
+// fits reports whether notification is s around text.
+func (s *shape) fits(notification []byte, text Escaped) bool {
+	return s != nil && len(notification) == len(s.before)+len(text)+len(s.after) &&
+		bytes.HasPrefix(notification, s.before) && bytes.HasSuffix(notification, s.after)
 }
 
 // AddText appends a session/update whose content is text. The text joins that of the event before,
 // if nobody has read that one and the two differ in nothing else.
 func (l *Log) AddText(notification jsontext.Value, text Escaped) {
-	if len(notification)-len(text) > rawjson.MaxDepth*2 && (len(notification)-len(text) > maxText || tooDeep(notification)) {
-		l.Add(notification)
-		return
+	open := l.open
+	if !open.fits(notification, text) {
+		if rest := len(notification) - len(text); rest > maxText || rest > 2*rawjson.MaxDepth && tooDeep(notification) {
+			l.Add(notification)
+			return
+		}
+		// It may still differ only in its white space, which a shape leaves out.
+		if open = shapeOf(notification); !l.open.fits(slices.Concat(open.before, open.after), nil) {
+			l.seal()
+		}
 	}
 	l.observed++
-	shape := withText(notification, jsontext.Value(`""`))
-	if !bytes.Equal(shape, l.shape) {
-		l.seal()
-	}
 	for {
 		head := text.Head(maxText - len(l.text))
-		l.shape, l.text, text = shape, append(l.text, head...), text[len(head):]
+		l.open, l.text, text = open, append(l.text, head...), text[len(head):]
 		if len(text) == 0 {
 			return
 		}
@@ -116,17 +136,24 @@ func (l *Log) AddText(notification jsontext.Value, text Escaped) {
 }
 
 func (l *Log) seal() {
-	if l.shape != nil {
-		l.push(withText(l.shape, l.text.Quoted()))
-		l.shape, l.text = nil, l.text[:0]
+	if l.open != nil {
+		l.push(slices.Concat(l.open.before, []byte(l.text), l.open.after))
+		l.open, l.text = nil, l.text[:0]
 	}
 }
 
+// collectSooner makes the garbage collector thrifty. Once a log is large, most of the heap is events,
+// which cost little to scan and would otherwise take twice their size.
+var collectSooner = sync.OnceFunc(func() { debug.SetGCPercent(20) })
+
 func (l *Log) push(event jsontext.Value) {
-	if cap(event) > len(event)+overhead {
+	if cap(event)-len(event) > len(event)/8+overhead {
 		event = event.Clone() // spare capacity would be memory that the limit does not count
 	}
 	l.events, l.size = append(l.events, event), l.size+len(event)+overhead
+	if l.size > large {
+		collectSooner()
+	}
 	for l.size > l.limit && len(l.events) > 1 {
 		l.size -= len(l.events[0]) + overhead
 		l.events[0], l.events = nil, l.events[1:]

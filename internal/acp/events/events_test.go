@@ -58,7 +58,7 @@ func TestAReaderGetsAllTextOnceWheneverItReads(t *testing.T) {
 func TestOnlyChunksThatAreAlikeAreMerged(t *testing.T) {
 	l := events.NewLog(1 << 20)
 	addChunk(l, `"messageId":"a",`, jsontext.Value(`"x\ud83d"`))
-	addChunk(l, `"messageId":"a",`, jsontext.Value(`"\ude42"`))
+	addChunk(l, `"messageId": "a", `, jsontext.Value(`"\ude42"`))
 	addChunk(l, `"messageId":"b",`, jsontext.Value(`"y"`))
 	page, err := l.Read(events.Range{Count: 9, Bytes: 1024})
 	if got := strings.Join(textOf(page), "|"); err != nil || got != "x🙂|y" {
