@@ -106,6 +106,9 @@ func Main() int {
 	return 1
 }
 
+// Commands returns the tree of commands, from which the manual's reference is written.
+func Commands() *cobra.Command { return new(app).root() }
+
 func (a *app) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := group("toolgate", "See every MCP call that coding agents make, and enforce one policy on them", a.commands()...)

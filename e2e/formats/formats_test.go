@@ -1,0 +1,163 @@
+package formats
+
+import (
+	"archive/zip"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"toolgate/internal/filelock"
+	"toolgate/internal/rig"
+	"toolgate/internal/scan/fake"
+	"toolgate/internal/spool"
+	"toolgate/internal/state"
+)
+
+var add = flag.String("add", "", "keep what this code writes in testdata/releases, as that of `VERSION`")
+
+const (
+	servers = `{"mcpServers": {"wiki": {"type": "http", "url": "https://wiki.example/mcp"}}}`
+	policy  = `version: 1
+unknown_servers: deny
+servers:
+  wiki: {match: https://wiki.example/mcp, read: [search]}
+rules:
+  - {id: no-delete, server: wiki, tools: [delete], action: deny}
+  - {id: large, server: wiki, tools: [pay], when: args.amount > 100, action: deny}
+  - {id: publishing, server: wiki, tools: [publish], action: review}
+`
+	// said is the file in a release's archive that holds the output of its "log --json".
+	said = "log.jsonl"
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// machine holds the sync's lock, so that the spool stays until a command reads the record.
+func machine(t *testing.T) *rig.Machine {
+	m := rig.NewMachine(t)
+	m.Write(".claude.json", servers)
+	lock, err := filelock.Open(m.Dir.SyncLock(), os.O_CREATE|os.O_RDWR, filelock.Exclusive, 0)
+	check(t, err)
+	t.Cleanup(func() { _ = lock.Close() })
+	return m
+}
+
+// call makes a call as Claude Code would, and returns the first answer. One that may run gets a secret as its result.
+func call(m *rig.Machine, id, tool, arguments string) string {
+	payload := fmt.Sprintf(`{"session_id":"s","transcript_path":"/t.jsonl","cwd":"/","tool_name":"mcp__%s","tool_input":%s,"tool_use_id":%q,`, tool, arguments, id)
+	answer, _, _ := m.Run(payload+`"hook_event_name":"PreToolUse"}`, "toolgate-hook", "--agent", "claude")
+	if !strings.Contains(answer, `"deny"`) {
+		m.Run(payload+`"hook_event_name":"PostToolUse","tool_response":[{"type":"text","text":"`+fake.Token(1)+`"}]}`, "toolgate-hook", "--agent", "claude")
+	}
+	return answer
+}
+
+// calls makes five calls, and checks that policy decides them.
+func calls(t *testing.T, m *rig.Machine, round string) {
+	t.Helper()
+	for i, c := range []struct{ tool, arguments, want string }{
+		{"wiki__pay", `{"amount":5}`, ""},
+		{"wiki__pay", `{"amount":500}`, "large"},
+		{"wiki__delete", `{"page":"Home"}`, "no-delete"},
+		{"wiki__publish", `{"page":"` + round + `"}`, "publishing"},
+		{"other__search", `{}`, `"deny"`},
+	} {
+		if answer := call(m, fmt.Sprint(round, i), c.tool, c.arguments); !strings.Contains(answer, c.want) || strings.Contains(answer, `"deny"`) != (c.want != "") {
+			t.Errorf("%s %s got %s, want %q", c.tool, c.arguments, answer, c.want)
+		}
+	}
+}
+
+// store writes an archive of toolgate's folder with a compiled policy, holds, calls in the store and more in the spool.
+func store(t *testing.T, path string) {
+	m := machine(t)
+	check(t, m.Dir.SetPerson(state.Person{User: "you@example.com", Groups: []string{"docs"}}))
+	m.Toolgate("policy", "apply", m.Write("policy.yaml", policy))
+	calls(t, m, "stored")
+	m.Toolgate("log")
+	calls(t, m, "spooled")
+	kept := t.TempDir()
+	for _, passing := range []string{"cache", "tickets", "conversations"} {
+		check(t, os.RemoveAll(m.Dir.Path(passing)))
+	}
+	check(t, os.CopyFS(kept, os.DirFS(string(m.Dir))))
+	check(t, os.Remove(state.Dir(kept).SyncLock()))
+	m.Write(filepath.Join(kept, said), m.Toolgate("log", "--json"))
+
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	check(t, err)
+	archive := zip.NewWriter(f)
+	check(t, errors.Join(archive.AddFS(os.DirFS(kept)), archive.Close(), f.Close()))
+}
+
+func open(t *testing.T, path string) {
+	archive, err := zip.OpenReader(path)
+	check(t, err)
+	defer archive.Close()
+	m := machine(t)
+	check(t, os.CopyFS(string(m.Dir), archive))
+	if spool.Size(m.Dir) == 0 {
+		t.Fatal("the spool is empty")
+	}
+	then, err := fs.ReadFile(archive, said)
+	check(t, err)
+	want, got := objects(t, string(then)), objects(t, m.Toolgate("log", "--json"))
+	if len(got) != 10 || len(want) != 10 {
+		t.Fatalf("the log has %d calls and had %d, want 10", len(got), len(want))
+	}
+	for i := range want {
+		for field, value := range want[i] { // a later release can add fields
+			if !reflect.DeepEqual(got[i][field], value) {
+				t.Errorf("call %d has the %s %v, and had %v", i, field, got[i][field], value)
+			}
+		}
+	}
+	if holds := objects(t, m.Toolgate("approvals", "--all", "--json")); len(holds) != 2 {
+		t.Errorf("want 2 holds, got %v", holds)
+	}
+
+	// The compiled policy decides, and the old key signs on.
+	calls(t, m, "today")
+	if got := objects(t, m.Toolgate("log", "--json")); len(got) != 15 {
+		t.Errorf("the log has %d calls, want 15", len(got))
+	}
+	m.Toolgate("log", "verify")
+}
+
+func objects(t *testing.T, lines string) (all []map[string]any) {
+	for line := range strings.Lines(lines) {
+		all = append(all, nil)
+		check(t, json.Unmarshal([]byte(line), &all[len(all)-1]))
+	}
+	return all
+}
+
+func TestEveryReleasesFolderOpens(t *testing.T) {
+	releases, err := os.ReadDir(rig.Checkout("testdata", "releases"))
+	check(t, err)
+	for _, release := range releases {
+		t.Run(release.Name(), func(t *testing.T) { open(t, rig.Checkout("testdata", "releases", release.Name())) })
+	}
+}
+
+func TestAddingThisVersion(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "this.zip")
+	if *add != "" {
+		path = rig.Checkout("testdata", "releases", *add+".zip")
+	}
+	store(t, path)
+	open(t, path)
+}

@@ -1,0 +1,2 @@
+// Package release tests what people install: the packages, the archive and a build from source.
+package release
