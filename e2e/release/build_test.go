@@ -32,7 +32,7 @@ commit commit -q -m test
 commit tag "v$OLDER"
 git clone -q "file://$PWD/origin.git" 'the clone'
 cd 'the clone'
-GOBIN="$PWD/../go bin" go install ./cmd/...
+GOBIN="$PWD/../go bin" go install -buildvcs=auto ./cmd/... # the default, which some machines turn off
 make release && mv dist "../$OLDER"
 make release VERSION="$NEWER" && mv dist "../$NEWER"
 `
