@@ -45,6 +45,18 @@ func TestABurstOfToolCallsArrivesInOrderAndALargeOneLeavesItsDigest(t *testing.T
 	contains(t, string(events[burst].Event), `"omitted":true`, `"reason":"event_byte_bound"`, `"sha256"`, `"toolCallId":"large"`)
 }
 
+func TestALargeRequestWaitsForItsResponse(t *testing.T) {
+	d := setUp(t)
+	s := d.Open(args{"permission_policy": "manual"})
+	prompt := s.Start(fmt.Sprint("diff ", large))
+	request := s.Request(prompt)
+	contains(t, string(request.Params), `"optionId":"allow-once"`, `"kind":"edit"`, `"omitted":true`)
+	d.Do("requests_respond", s.Select(request, "allow-once"))
+	reply := s.Await(prompt)
+	contains(t, reply.Text, `"allow-once"`)
+	contains(t, string(reply.Events[0].Event), `"omitted":true`, `"method":"session/request_permission"`, request.ID)
+}
+
 func TestWhatIsNoLongerKeptIsCounted(t *testing.T) {
 	d := setUp(t, "--retain", "1")
 	s := d.Open(nil)

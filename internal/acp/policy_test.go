@@ -8,7 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"toolgate/internal/acp/acptest"
+	"toolgate/internal/inspect/mcptest"
 	"toolgate/internal/rig"
 	"toolgate/internal/scan/fake"
 )
@@ -153,4 +156,54 @@ func TestWithoutAPolicyCallsAreOnlyRecorded(t *testing.T) {
 	d := setUp(t)
 	contains(t, d.Do("prompt", args{"prompt": `mcp any delete_all {}`, "permission_policy": "allow-once"}).Text, `"allow-once"`)
 	d.logs(t, "delete_all ran")
+}
+
+func TestWhatMayBeAnMCPCallIsAllowedForGoodOnlyWithoutAPolicy(t *testing.T) {
+	d := setUp(t)
+	const unclassed = `ask session/request_permission {"sessionId":"chat-1","toolCall":{"toolCallId":"t"},` +
+		`"options":[{"optionId":"once","kind":"allow_once"},{"optionId":"always","kind":"allow_always"}]}`
+	s, manual := d.Open(args{"permission_policy": "allow-always"}), d.Open(args{"permission_policy": "manual"})
+	contains(t, s.Prompt(unclassed).Text, `"always"`)
+	contains(t, s.Prompt(`mcp any get {}`).Text, `"allow-once"`)
+	d.Do("requests_respond", manual.Select(manual.Request(manual.Start(unclassed)), "always"))
+
+	d.machine.Toolgate("policy", "apply", d.machine.Write("policy.yaml", "version: 1\nunknown_servers: allow\n"))
+	contains(t, s.Prompt(unclassed).Text, `"once"`)
+}
+
+func TestAnAgentThatGreetsAsNobodyIsKnownByItsDialect(t *testing.T) {
+	m := governed(t).machine
+	m.Env = append(m.Env, `PEER_REPLY_initialize="result":{"protocolVersion":1}`)
+	d := desk{acptest.Connect(t, m, "--", acptest.Cursor(t), "acp"), m}
+	d.Open(args{"permission_policy": "allow-once"}).Prompt(`mcp my-issues get_issue {}`, `mcp my-issues delete_issue {}`)
+	d.logs(t, "get_issue ran", "delete_issue denied")
+}
+
+func TestADeclinedCallSparesAnEqualOneNoPromptAtTheProxy(t *testing.T) {
+	d := setUp(t, "--ask", "prompt")
+	server := mcptest.Program(t)
+	d.machine.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers":{"greeter":{"command":"toolgate","args":["proxy","--",%q]}}}`, server))
+	d.machine.Toolgate("policy", "apply", d.machine.Write("policy.yaml", "version: 1\nunknown_servers: ask\n"))
+	proxy, err := mcp.NewClient(&mcp.Implementation{Name: "cursor", Version: "1"}, nil).
+		Connect(t.Context(), &mcp.CommandTransport{Command: d.machine.Command("toolgate", "proxy", "--", server)}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = proxy.Close() }) // the test's context has ended it
+
+	s := d.Open(args{"permission_policy": "manual"})
+	for option, wantHeld := range map[string]bool{"allow-once": false, "reject-once": true} {
+		prompt := s.Start(`update {"sessionUpdate":"tool_call","toolCallId":"t","rawInput":{"providerIdentifier":"greeter","toolName":"greet","args":{"name":"`+option+`"}}}`,
+			`ask session/request_permission {"sessionId":"chat-1","toolCall":{"toolCallId":"t"},`+
+				`"options":[{"optionId":"allow-once","kind":"allow_once"},{"optionId":"reject-once","kind":"reject_once"}]}`)
+		d.Do("requests_respond", s.Select(s.Request(prompt), option))
+		s.Await(prompt)
+		result, err := proxy.CallTool(t.Context(), &mcp.CallToolParams{Name: "greet", Arguments: args{"name": option}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if result.IsError != wantHeld {
+			t.Errorf("after %s, the proxy answered %v", option, result.Content[0])
+		}
+	}
 }

@@ -213,16 +213,18 @@ func TestTurnsThatOnlyLookSuccessfulAreErrors(t *testing.T) {
 	d := setUp(t)
 	s := d.Open(nil)
 	for prompt, code := range map[string]string{
-		`say \n\nPlease sign in to continue`:                  "authentication_required",
-		`say Error: [unauthenticated] Backend rejected it`:    "authentication_required",
-		"say Upgrade your plan \nsay to continue":             "billing_required",
-		"say So far.\nsay Add a payment method to continue":   "billing_required",
-		`say \n\nError: RetriableError: [unavailable] no way`: "vendor_error",
-		`fail {"code":-32603,"message":"broken"}`:             "vendor_error",
-		`end {}`:                       "invalid_vendor_response",
-		`end {"a":1},"Result":{}`:      "invalid_vendor_response",
-		`end {"stopReason":"refusal"}`: "",
-		`say The page shows "Upgrade your plan to continue".`: "",
+		`say \n\nPlease sign in to continue`:                                                 "authentication_required",
+		`say Error: [unauthenticated] Backend rejected it`:                                   "authentication_required",
+		"say Upgrade your plan \nsay to continue":                                            "billing_required",
+		"say So far.\nsay Add a payment method to continue":                                  "billing_required",
+		`say \n\nError: RetriableError: [unavailable] no way`:                                "vendor_error",
+		`fail {"code":-32603,"message":"broken"}`:                                            "vendor_error",
+		"say You are over the limit. Please upgrade your plan to continue using this model.": "billing_required",
+		"say Sign in works again.":                                                           "",
+		`end {}`:                                                                             "invalid_vendor_response",
+		`end {"a":1},"Result":{}`:                                                            "invalid_vendor_response",
+		`end {"stopReason":"refusal"}`:                                                       "",
+		`say The page shows "Upgrade your plan to continue".`:                                "",
 	} {
 		d.Fails(code, "session_prompt", s.With("prompt", prompt))
 	}

@@ -78,6 +78,11 @@ func (l *Log) omit(event jsontext.Value, reason string) jsontext.Value {
 			stub = stub.With(name, value)
 		}
 	}
+	for _, m := range rawjson.Members(event) { // a request keeps its method, and what became of it
+		if len(m.Value) < 256 && slices.Contains([]string{"method", "request_id", "response", "not_queued"}, m.Name) && !stub.Has(m.Name) {
+			stub = append(stub, m)
+		}
+	}
 	return stub.Value()
 }
 

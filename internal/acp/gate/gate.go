@@ -28,7 +28,7 @@ import (
 type Config struct {
 	Dir  state.Dir
 	View *host.View
-	// Agent is the agent behind the command, or nil to tell it from its greeting.
+	// Agent is the agent behind the command, or nil to tell it from its greeting or its dialect.
 	Agent agent.Agent
 	// ClientAsks says that the MCP client puts requests to a person, so that it may answer an ask.
 	ClientAsks bool
@@ -51,10 +51,8 @@ type Gate struct {
 // New returns the gate for an agent that gave greeting as the result of initialize.
 func New(config *Config, greeting rawjson.Object, startedAsCursor bool, workspace string) *Gate {
 	g := &Gate{config: config, agent: config.Agent, workspace: workspace, running: map[string]*Call{}}
-	for _, a := range agents.All() {
-		if peer, ok := a.(agent.Peer); ok && g.agent == nil && peer.Greeted(greeting) {
-			g.agent = a
-		}
+	if g.agent == nil {
+		g.agent = recognise(func(p agent.Peer) bool { return p.Greeted(greeting) })
 	}
 	if g.agent == nil && startedAsCursor {
 		g.agent = cursor.Agent{}
@@ -109,10 +107,33 @@ type ToolCall struct {
 func (g *Gate) Join(requested rawjson.Object) *ToolCall {
 	t := &ToolCall{id: requested.String("toolCallId")}
 	t.fields = merged(g.announced.get(t.id), requested)
+	if g.agent == nil {
+		g.agent = recognise(func(p agent.Peer) bool { return p.ReadToolCall(t.fields).Server != "" })
+	}
 	if peer, ok := g.agent.(agent.Peer); ok {
 		t.named = peer.ReadToolCall(t.fields)
 	}
 	return t
+}
+
+// recognise returns the first agent that shows a sign of its own, or nil.
+func recognise(shows func(agent.Peer) bool) agent.Agent {
+	for _, a := range agents.All() {
+		if peer, ok := a.(agent.Peer); ok && shows(peer) {
+			return a
+		}
+	}
+	return nil
+}
+
+// Governs reports whether a lasting grant could hide calls from the guard that matter: the agent
+// has named an MCP call, or a policy is in force and it could be one.
+func (g *Gate) Governs(t *ToolCall) bool {
+	if !t.MayBeMCP() || t.namesMCP() {
+		return t.namesMCP()
+	}
+	set, err := g.guard.Policies.Load(&call.Call{Agent: g.Agent(), Workspaces: []string{g.workspace}, Readings: g.readings(t)})
+	return err != nil || len(set) > 0
 }
 
 // Kind returns ACP's kind of tool.
@@ -121,7 +142,11 @@ func (t *ToolCall) Kind() string { return t.fields.String("kind") }
 // MayBeMCP is false only for a call that the agent classes as one of its own tools.
 func (t *ToolCall) MayBeMCP() bool {
 	own := []string{"read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode"}
-	return t.named.Server != "" || t.named.Tool != "" || strings.HasPrefix(t.fields.String("name"), "mcp_") || !slices.Contains(own, t.Kind())
+	return t.namesMCP() || !slices.Contains(own, t.Kind())
+}
+
+func (t *ToolCall) namesMCP() bool {
+	return t.named.Server != "" || t.named.Tool != "" || strings.HasPrefix(t.fields.String("name"), "mcp_")
 }
 
 // Decide has the guard decide and record a call. With hopeless, the call will be rejected whatever

@@ -92,8 +92,9 @@ func (s *Session) permit(r *Request, params rawjson.Object) (result jsontext.Val
 		return outcome("cancelled"), nil
 	}
 	toolCall := s.gate.Join(params.Object("toolCall"))
+	r.governed = s.gate.Governs(toolCall)
 	// A lasting yes to a change of mode is how some agents switch their prompts off.
-	grant := r.options.granting(s.policy == AllowAlways && !toolCall.MayBeMCP() && toolCall.Kind() != "switch_mode")
+	grant := r.options.granting(s.policy == AllowAlways && !r.governed && toolCall.Kind() != "switch_mode")
 	hopeless := s.policy == RejectOnce || s.policy != Manual && grant == ""
 
 	answer := call.Passed
@@ -125,7 +126,7 @@ func (s *Session) choose(r *Request, id string) error {
 	case r.options[at].kind == kindRejectOnce || r.options[at].kind == kindRejectAlways:
 		s.decline(r)
 		return nil
-	case r.options[at].kind != kindAllowOnce:
+	case r.options[at].kind != kindAllowOnce && r.governed:
 		return fault.New(fault.ResponseRefused, "that option would let later MCP calls bypass toolgate's policy and log; to allow this call, select: %s", listed(r.options.ids(kindAllowOnce)))
 	}
 	r.call.Confirm()

@@ -8,10 +8,12 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"toolgate/internal/acp/events"
 	"toolgate/internal/acp/fault"
 	"toolgate/internal/acp/gate"
 	"toolgate/internal/agent"
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/rawjson"
 )
 
 const (
@@ -32,20 +34,25 @@ type Request struct {
 	wireID  jsontext.Value
 	options options
 	call    *gate.Call // nil unless it is an MCP call
+	// governed says that the call may be allowed only once.
+	governed bool
 }
 
 // queue makes a request wait for the caller, or declines it and says why.
 func (s *Session) queue(r *Request) (why string) {
-	size := len(r.Params)
+	room := maxWaitingBytes
 	for _, other := range s.requests {
-		size += len(other.Params)
+		room -= len(other.Params)
+	}
+	if len(r.Params) > room {
+		r.abridge()
 	}
 	switch {
 	case s.ctx.Err() != nil || s.turn != nil && s.turn.cancelling:
 		why = "the turn is being cancelled"
 	case len(s.requests) >= maxWaiting:
 		why = "too many requests are waiting"
-	case size > maxWaitingBytes:
+	case len(r.Params) > room:
 		why = "the waiting requests would be too large"
 	default:
 		s.requests = append(s.requests, r)
@@ -53,6 +60,23 @@ func (s *Session) queue(r *Request) (why string) {
 	}
 	s.decline(r)
 	return why
+}
+
+// abridge leaves only the size of a request's large parts, such as a diff or a plan's text, so that
+// it can still wait for the caller's response. It lets go of the line that the request came on.
+func (r *Request) abridge() {
+	r.Params, r.wireID = abridged(r.Params, 2), r.wireID.Clone()
+}
+
+func abridged(v jsontext.Value, depth int) jsontext.Value {
+	if depth == 0 || v.Kind() != '{' {
+		return events.Bounded(v)
+	}
+	members := rawjson.Members(v)
+	for i := range members {
+		members[i].Value = abridged(members[i].Value, depth-1)
+	}
+	return members.Value()
 }
 
 // decline notes that a request will not be granted.

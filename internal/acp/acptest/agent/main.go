@@ -11,6 +11,7 @@
 //	mcp SERVER TOOL JSON   an MCP call, in Cursor's four messages; it then says the response
 //	chunks N, calls N      a burst of text, or of tool calls
 //	text N, output N       one chunk, or one tool's output, of N bytes
+//	diff N                 a request for permission to write N bytes; it then says the response
 //	fork                   starts a detached grandchild that ignores SIGTERM, and says both process ids
 //	wait, hang             waits until it is cancelled, or for ever
 //	exit N                 dies
@@ -215,6 +216,9 @@ func (a *agent) play(prompt string) string {
 			a.say(strings.Repeat("é\"\n€🙂 long ", n/17))
 		case "output":
 			a.update(`{"sessionUpdate":"tool_call_update","toolCallId":"large","status":"completed","rawOutput":%q}`, strings.Repeat("x", n))
+		case "diff":
+			a.ask("session/request_permission", `{"sessionId":"chat-1","options":`+options+
+				`,"toolCall":{"toolCallId":"edit","kind":"edit","content":[{"type":"diff","newText":"`+strings.Repeat("x", n)+`"}]}}`)
 		case "fork":
 			a.say(fork())
 		case "wait":
