@@ -128,6 +128,7 @@ func recordQueries(b *testing.B) []query {
 		log("--status would-have-denied", record.Filter{Status: record.WouldDeny}),
 		log("--finding secrets", record.Filter{Finding: "secrets"}),
 		log("--until", record.Filter{Until: month}),
+		log("--since --tool (one call)", record.Filter{Since: month.AddDate(-1, 0, 0), Tool: rare}),
 		log("--search", record.Filter{Search: "server-3"}),
 		log("--server --verdict deny", record.Filter{Server: server, Verdict: "deny"}),
 		log("--user --verdict allow", record.Filter{User: user, Verdict: "allow"}),
