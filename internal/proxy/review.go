@@ -90,6 +90,12 @@ func (s *session) response(x *exchange, m *jsonrpc.Message) []byte {
 		return s.offer(m, b)
 	}
 
+	if x.guarded != nil || m.Error != nil { // these have no cursor or token, and a client may show them whole
+		if b.cursor, b.token = nil, nil; rawjson.String(b.resultType) != "input_required" {
+			b.state = nil
+		}
+	}
+
 	var a call.Amendment
 	result := call.Result{Body: b.withOpaque(b.value, false), Failed: m.Error != nil || b.isError.Kind() == 't'}
 	if x.guarded != nil {
