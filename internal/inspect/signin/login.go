@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/oauthex"
@@ -40,6 +41,8 @@ type Login struct {
 	failure  error
 	earlier  []string // the scopes to keep in this round
 	granted  grant
+	// inside says that the server was reached at a private address.
+	inside atomic.Bool
 }
 
 // Done reports whether a sign-in has succeeded.
@@ -105,7 +108,7 @@ func (l *Login) prepare() (err error) {
 	}
 	config := &auth.AuthorizationCodeHandlerConfig{
 		RedirectURL: l.callback.url, RequestRefreshToken: true, AcceptUnadvertisedIss: true,
-		Client:                   &http.Client{Timeout: requestTimeout},
+		Client:                   &http.Client{Timeout: requestTimeout, Transport: l.discovery()},
 		AuthorizationCodeFetcher: l.fetchCode,
 		ScopeFilter: func(suggested []string) []string {
 			if len(l.Client.Scopes) > 0 {

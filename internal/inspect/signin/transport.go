@@ -59,6 +59,9 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 			signed.Body = body
 			signed.Header.Set("Authorization", "Bearer "+token)
 		}
+		if t.Login != nil {
+			signed = t.Login.watching(signed)
+		}
 		resp, err := t.Base.RoundTrip(signed)
 		if err != nil || !WantsSignIn(resp) {
 			return resp, err
