@@ -2,9 +2,14 @@ package inspect_test
 
 import (
 	"bufio"
+	"net"
+	"net/http/httptest"
+	"strconv"
 	"strings"
 	"testing"
 
+	"toolgate/internal/agent/cursor"
+	"toolgate/internal/host"
 	"toolgate/internal/inspect/mcptest"
 )
 
@@ -60,8 +65,15 @@ func TestLoginUsesCursorsFixedClientAndCallback(t *testing.T) {
 	server := mcptest.NewProtected(t, 3600)
 	l.Env = append(l.Env, "WIKI_CLIENT=fixed")
 	l.define(".cursor/mcp.json", map[string]entry{"wiki": {"url": server.URL, "auth": entry{"CLIENT_ID": "${env:WIKI_CLIENT}", "scopes": []string{"read", "write"}}}})
-	l.login("login", "wiki")
-	if asked := server.Request(); asked.Get("client_id") != "fixed" || asked.Get("redirect_uri") != "http://localhost:8787/callback" ||
+	if port := (cursor.Agent{}).Servers(host.Local(l.Home, l.Project))[0].OAuth.Port; port != 8787 {
+		t.Errorf("Cursor's callback is on port %d", port)
+	}
+	// Anything on this machine may be using that port, so the sign-in gets a free one.
+	free := httptest.NewServer(nil)
+	free.Close()
+	port := strconv.Itoa(free.Listener.Addr().(*net.TCPAddr).Port)
+	l.login("login", "wiki", "--callback-port", port)
+	if asked := server.Request(); asked.Get("client_id") != "fixed" || asked.Get("redirect_uri") != "http://localhost:"+port+"/callback" ||
 		len(strings.Fields(asked.Get("scope"))) != 2 {
 		t.Errorf("asked %v", asked)
 	}
