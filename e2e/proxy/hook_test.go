@@ -2,10 +2,15 @@ package proxy_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
+
+	"toolgate/internal/rig"
+	"toolgate/internal/scan/fake"
 )
 
 func TestACallSeenByHookAndProxyIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
@@ -34,4 +39,38 @@ func TestACallSeenByHookAndProxyIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	s.want(t, "publish")
+}
+
+func TestACallSeenByHookAndGatewayIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
+	t.Parallel()
+	s := &scripted{}
+	server := s.http(t)
+	g, url := gateway(t, rig.NewMachine(t), nil, server...)
+	m, token := g.Laptop("a@example.com"), g.Token("member", "--user", "a@example.com")
+	m.Write(".claude.json", fmt.Sprintf(`{"mcpServers":{"notes":{"type":"http","url":%q}}}`, url))
+	m.Toolgate("sync")
+	hook := func(event, tool, more string) string {
+		stdout, _, _ := m.Run(fmt.Sprintf(`{"session_id":"s","transcript_path":"/t","permission_mode":"default","cwd":%q,"hook_event_name":%q,`+
+			`"tool_name":"mcp__notes__%s","tool_input":{},"tool_use_id":"toolu_%[3]s"%s}`, m.Project, event, tool, more), "toolgate-hook", "--agent", "claude")
+		return stdout
+	}
+	contains(t, m.Toolgate("mcp", "list", "--json"), fmt.Sprintf(`"identity":%q`, strings.TrimSuffix(server[1], "/")))
+
+	for _, tool := range []string{"read", "publish"} {
+		if got := hook("PreToolUse", tool, ""); strings.Contains(got, "permissionDecision") {
+			t.Errorf("the hook did not leave %s to the gateway: %s", tool, got)
+		}
+	}
+	contains(t, post(t, url, callTool(1, "read"), bearer(token)...).body, "done")
+	contains(t, hook("PostToolUse", "read", fmt.Sprintf(`,"tool_response":[{"type":"text","text":%q}]`, fake.Token(1))), "[REDACTED")
+	contains(t, post(t, url, callTool(2, "publish"), bearer(token)...).body, "approval id")
+	contains(t, hook("PreToolUse", "wipe", ""), `"deny"`)
+
+	// The gateway knows neither a repository's policy nor what the owner has disabled.
+	check(t, os.WriteFile(filepath.Join(m.Project, ".toolgate.yaml"), []byte("version: 1\nrules: [{id: a, tools: [search], action: ask}]\n"), 0o600))
+	contains(t, hook("PreToolUse", "search", ""), `"ask"`)
+	m.Toolgate("mcp", "disable", "notes")
+	contains(t, hook("PreToolUse", "other", ""), `"deny"`)
+	m.Toolgate("sync")
+	wantRecords(t, g.Admin, "read allow", "publish ask", "wipe deny", "search ask", "other deny")
 }

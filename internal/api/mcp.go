@@ -89,7 +89,7 @@ func (m *relays) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	r = r.WithContext(ctx)
 	defer time.AfterFunc(recheckEvery, func() { m.recheck(r, to); hangUp() }).Stop()
 	// A person's calls to all servers are one conversation, since nothing here tells theirs apart.
-	to.Serve(w, r, &proxy.Caller{User: caller.User, Groups: caller.Groups, Agent: "gateway", Conversation: caller.User})
+	to.Serve(w, r, &proxy.Caller{User: caller.User, Groups: caller.Groups, Agent: guard.GatewayAgent, Conversation: caller.User})
 }
 
 // recheck returns when a long request has ended, or would no longer be let in.

@@ -66,7 +66,7 @@ func (l *Link) take(b *fleet.Bundle) error {
 	return err
 }
 
-// adopt takes a bundle's person and policy, and writes only what differs. The caller holds the lock.
+// adopt takes a bundle's person, policy and routes, and writes only what differs. The caller holds the lock.
 func (l *Link) adopt(b *fleet.Bundle) error {
 	last := l.adopted()
 	if b.Published.Before(last.Published) {
@@ -81,7 +81,7 @@ func (l *Link) adopt(b *fleet.Bundle) error {
 		}
 	}
 	if inForce, _ := active.Fleet.Read(l.dir); same && inForce != nil && b.Published.Equal(last.Published) {
-		return nil
+		return l.dir.SetRoutes(b.Routes)
 	}
 	p, problems := policy.Parse(fmt.Sprint("gateway policy version ", b.Version), []byte(b.Source), policy.Machine)
 	if p == nil {
@@ -90,5 +90,6 @@ func (l *Link) adopt(b *fleet.Bundle) error {
 	if err := active.Activate(l.dir, active.Fleet, p, []byte(b.Source)); err != nil {
 		return err
 	}
-	return writeJSON(l.dir.Path(adoptedFile), adopted{b.Device, b.Version, b.Published}, 0o600)
+	// With routes, calls are left to the gateway on the strength of its policy, so they come after it.
+	return errors.Join(writeJSON(l.dir.Path(adoptedFile), adopted{b.Device, b.Version, b.Published}, 0o600), l.dir.SetRoutes(b.Routes))
 }

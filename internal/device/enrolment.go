@@ -239,7 +239,7 @@ func Leave(dir state.Dir, view *host.View) error {
 		return err
 	}
 	defer lock.Close()
-	return errors.Join(remove(dir.Path(enrolmentFile)), remove(dir.Path(adoptedFile)), remove(dir.Path(reportedFile)),
+	return errors.Join(remove(dir.Path(enrolmentFile)), remove(dir.Path(adoptedFile)), remove(dir.Path(reportedFile)), remove(dir.RoutesFile()),
 		active.Activate(dir, active.Fleet, nil, nil), remove(dir.PersonFile()))
 }
 

@@ -10,6 +10,7 @@ import (
 	"toolgate/internal/identity"
 	"toolgate/internal/install"
 	"toolgate/internal/record"
+	"toolgate/internal/state"
 	"toolgate/internal/text"
 	"toolgate/internal/version"
 )
@@ -34,7 +35,7 @@ func (l *Link) reportDue() bool {
 // report tells the gateway which servers are configured and how the hooks are. refused is why the
 // last bundle was not put in force, or nil.
 func (l *Link) report(ctx context.Context, view *host.View, refused error) error {
-	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion(), Servers: configured(view)}
+	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion(), Servers: configured(l.dir, view)}
 	// What one repository does to the hooks would come and go with the folder that sync ran in.
 	doctor := install.Check(ctx, l.dir, view.In(""))
 	if err := ctx.Err(); err != nil {
@@ -66,12 +67,14 @@ func messages(findings []install.Finding) []string {
 }
 
 // configured returns the servers that the agents would load.
-func configured(view *host.View) []record.Configured {
+func configured(dir state.Dir, view *host.View) []record.Configured {
 	var servers []record.Configured
 	for _, a := range agents.All() {
 		for _, d := range a.Servers(view) {
 			if d.Problem == "" && !d.Shadowed && !d.Disabled && len(servers) < fleet.MaxServers {
-				servers = append(servers, record.Configured{Agent: a.Name(), Server: identity.Of(view, &d)})
+				server := identity.Of(view, &d)
+				server.Identity = dir.Behind(server.Identity)
+				servers = append(servers, record.Configured{Agent: a.Name(), Server: server})
 			}
 		}
 	}

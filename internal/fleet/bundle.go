@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"toolgate/internal/call"
+	"toolgate/internal/state"
 )
 
 // Bundle is everything that a gateway tells one device.
@@ -28,6 +29,8 @@ type Bundle struct {
 	Source    string    `json:"source"`
 
 	Rulings []Ruling `json:"rulings"`
+	// Routes are the servers that the gateway relays.
+	Routes []state.Route `json:"routes,omitempty"`
 }
 
 // Ruling is an approver's decision on one of the device's holds.

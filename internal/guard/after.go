@@ -28,6 +28,7 @@ func (g *Guard) Returned(r *Request, result call.Result) {
 // end records a call's outcome, which examine completes if there is a result.
 func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome)) {
 	r.start()
+	g.follow(r)
 	if r.ID == "" && !g.findCall(r, result.Declined) {
 		return
 	}
@@ -43,6 +44,9 @@ func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome))
 	}
 	if r.Door == call.DoorACP {
 		g.closeTicket(r)
+	}
+	if r.left {
+		return
 	}
 	// The same event from two installed entries gets the same id, and is kept once.
 	tail := fnv.New64a()
@@ -94,6 +98,7 @@ func (g *Guard) findCall(r *Request, declined bool) (ran bool) {
 			past := *r
 			past.Past, past.Fault = true, nil
 			t.answer = g.settle(&past, g.judge(&past)).Answer
+			t.left = past.left
 			t.setReadings(r.Call.Readings)
 		} else if r.Call.Readings[0].Server.Unnamed {
 			r.Call.Readings = d.readingsFor(r, t, passed)

@@ -30,6 +30,7 @@ func (g *Guard) Announce(r *Request, outlook Outlook, readings func() []call.Rea
 	decides := past.naming == namesNoServers && outlook != Certain || past.naming != namesServers && outlook == Doubtful
 	if decides || r.Fault != nil || outlook == Unsure && past.naming == unproven {
 		r.Call.Readings = readings()
+		g.follow(r)
 		if decides || r.Fault != nil || g.deniedEverywhere(r) {
 			return g.Before(r)
 		}

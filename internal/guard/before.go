@@ -13,6 +13,7 @@ import (
 // Before decides a call and records it, once however many events and doors see it.
 func (g *Guard) Before(r *Request) call.Ruling {
 	r.start()
+	g.follow(r)
 	if r.Sighting.Event == "" {
 		return g.survive(r)
 	}
@@ -46,7 +47,7 @@ func (g *Guard) atHook(r *Request, j *judgement) (ruling call.Ruling) {
 			return
 		}
 		ruling = g.settle(r, j)
-		t.answer, t.clears = ruling.Answer, r.clears
+		t.answer, t.clears, t.left = ruling.Answer, r.clears, r.left
 		t.setReadings(j.Call.Readings)
 	})
 	return ruling
@@ -80,7 +81,7 @@ func (g *Guard) atDoor(r *Request) call.Ruling {
 	if r.Door == call.DoorACP && !ruling.Answer.Blocks() { // its call may go on to a proxy
 		g.withTickets(r, func(d *drawer) {
 			t := d.issue(r)
-			t.call, t.answer, d.changed = r.ID, ruling.Answer, true
+			t.call, t.answer, t.left, d.changed = r.ID, ruling.Answer, r.left, true
 			t.claim(r)
 			t.setReadings(j.Call.Readings)
 		})
@@ -107,6 +108,9 @@ func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
 
 // settle turns a verdict into an answer, and records the call.
 func (g *Guard) settle(r *Request, j *judgement) call.Ruling {
+	if r.left = leftToGateway(r, j); r.left {
+		return call.Ruling{Answer: call.Passed, Verdict: j.Verdict}
+	}
 	var h call.Hold
 	switch j.Verdict.Applied {
 	case call.Allow:

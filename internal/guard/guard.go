@@ -51,6 +51,8 @@ type Guard struct {
 
 	// noTickets, if set, is a quick way to tell that no door has ever left a ticket.
 	noTickets func() bool
+	// behind, if set, is state.Dir.Behind.
+	behind func(identity string) string
 }
 
 // Request is one call as a door sees it. A door that sees both the call and its result passes the
@@ -100,6 +102,9 @@ type Request struct {
 	granted call.Answer
 	// outcomes counts the results that After has seen. A call that is resumed has several.
 	outcomes int
+	// routed says that the call is for certain to a server behind the gateway, and left that the
+	// gateway is to ask about it and record it.
+	routed, left bool
 }
 
 // Sighting is one run of a hook.

@@ -29,6 +29,7 @@ func Local(dir state.Dir, view *host.View) *Guard {
 		Holds:         hold.Open(dir),
 		Tickets:       tickets(dir),
 		Conversations: conversations(dir),
+		behind:        dir.Behind,
 		Key: func() ([]byte, error) {
 			if known := key.Load(); known != nil {
 				return *known, nil

@@ -13,6 +13,7 @@ import (
 // Offers reports whether a tool is shown to the model. It is not if every call to it would be denied,
 // or if it differs from its pin. The latter is recorded, also when the policy only observes.
 func (g *Guard) Offers(r *Request) bool {
+	g.follow(r)
 	set, _ := g.Policies.Load(&r.Call) // a failure is each call's to report
 	unpinned, _ := checkPins(r, set)
 	if len(unpinned) > 0 {

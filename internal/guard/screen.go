@@ -14,6 +14,7 @@ import (
 // Screen scans text that is bound for the model but is no call's result, such as a tool's
 // description. It marks the conversation, and records nothing.
 func (g *Guard) Screen(r *Request, result call.Result) call.Amendment {
+	g.follow(r)
 	return g.screen(r, result, new(call.Outcome))
 }
 

@@ -33,6 +33,8 @@ type ticket struct {
 	seen string
 	// readings is decoded only by those who need it.
 	readings []byte
+	// left says that the call's record is the gateway's.
+	left bool
 }
 
 func (t *ticket) code(c *codec.Coder) {
@@ -46,6 +48,7 @@ func (t *ticket) code(c *codec.Coder) {
 		codec.Bool(c, &t.ended)
 		codec.Int(c, &t.clears)
 		codec.Bytes(c, &t.readings)
+		codec.Bool(c, &t.left)
 	})
 }
 
@@ -85,7 +88,7 @@ func (r *Request) claimant() string {
 
 // claim notes that r's event belongs to t's call.
 func (t *ticket) claim(r *Request) {
-	t.seen, t.touched, r.ID = t.seen+r.claimant(), r.Time.UnixMicro(), t.call
+	t.seen, t.touched, r.ID, r.left = t.seen+r.claimant(), r.Time.UnixMicro(), t.call, t.left
 	if t.native == "" {
 		t.native = r.Sighting.Native
 	}

@@ -70,6 +70,7 @@ func (m *Machine) Invoke(ctx context.Context, s *Server, in Invocation, o client
 		r.Definition = func() (string, error) { return digest, nil }
 	}
 
+	r.Call.Readings[0].Server.Identity = s.Reached // the guard must see a gateway's address
 	if err := permit(g, r, in.Confirm); err != nil {
 		return nil, err
 	}

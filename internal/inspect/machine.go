@@ -43,7 +43,9 @@ type Machine struct {
 // Server is one definition of one client.
 type Server struct {
 	call.Server
-	Agent agent.Agent
+	// Reached is Identity, except that for a server behind the gateway it is the gateway's address.
+	Reached string
+	Agent   agent.Agent
 	// Definition holds secrets.
 	Definition *call.Definition
 	// Direct is Definition without any `toolgate proxy` in front, which would hide tools from an
@@ -69,6 +71,7 @@ func Open(dir state.Dir, v *host.View, only ...agent.Agent) *Machine {
 			s := &Server{Agent: a, Definition: &definitions[i], Direct: direct(noting, &definitions[i])}
 			if s.Source = v.Short(s.Definition.Source); s.Definition.Name != "" {
 				s.Server = identity.Of(v, s.Definition)
+				s.Reached, s.Identity = s.Identity, dir.Behind(s.Identity)
 			}
 			s.Status, s.Detail = m.status(s)
 			m.Servers = append(m.Servers, s)

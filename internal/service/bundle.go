@@ -47,8 +47,8 @@ func (l *live) standing(device string) (*fleet.Bundle, <-chan struct{}) {
 		l.waiting[device] = make(chan struct{})
 	}
 	return &fleet.Bundle{
-		Device: device, Version: l.policy.Version, Published: l.policy.Time, Source: l.policy.Source,
-		Tag: fmt.Sprintf("%d.%d", l.policy.Time.UnixMicro(), max(l.changed[device], l.changed[store.RosterChanged])),
+		Device: device, Version: l.policy.Version, Published: l.policy.Time, Source: l.policy.Source, Routes: l.routes,
+		Tag: fmt.Sprintf("%d.%d", l.policy.Time.UnixMicro(), max(l.changed[device], l.changed[store.RosterChanged], l.changed[store.RegistryChanged])),
 	}, l.waiting[device]
 }
 

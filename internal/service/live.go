@@ -10,6 +10,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"toolgate/internal/fleet"
+	"toolgate/internal/state"
 	"toolgate/internal/store"
 )
 
@@ -32,6 +33,7 @@ type live struct {
 	seq     int64
 	changed map[string]int64 // the seq of each subject's last change
 	policy  fleet.PolicyVersion
+	routes  []state.Route
 	// waiting has a channel for each device that waits, which its next change closes.
 	waiting map[string]chan struct{}
 
@@ -61,9 +63,14 @@ func (s *Service) look(ctx context.Context) error {
 		return err
 	}
 	var newest []fleet.PolicyVersion
-	everyone := false
+	everyone, routes := false, l.routes
 	for _, c := range changes {
-		everyone = everyone || c.Subject == store.PolicyChanged || c.Subject == store.RosterChanged
+		everyone = everyone || c.Subject == store.PolicyChanged || c.Subject == store.RosterChanged || c.Subject == store.RegistryChanged
+		if c.Subject == store.RegistryChanged {
+			if routes, err = s.routes(ctx); err != nil {
+				return err
+			}
+		}
 		if c.Subject == store.PolicyChanged {
 			if newest, err = s.store.Policies(ctx, math.MaxInt64, 1); err != nil {
 				return err
@@ -77,7 +84,7 @@ func (s *Service) look(ctx context.Context) error {
 		l.changed, l.waiting = map[string]int64{}, map[string]chan struct{}{}
 		l.credentials, _ = lru.New[string, known](remembered) // it fails only for a size below 1
 	}
-	l.looked = began
+	l.looked, l.routes = began, routes
 	if len(newest) > 0 {
 		l.policy = newest[0]
 	}

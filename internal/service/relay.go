@@ -118,6 +118,18 @@ func (s *Service) RegistryVersion() int64 {
 	return s.live.changed[store.RegistryChanged]
 }
 
+// routes returns the addresses at which the gateway relays servers.
+func (s *Service) routes(ctx context.Context) (routes []state.Route, err error) {
+	listings, err := s.store.Listings(ctx)
+	for _, l := range listings {
+		// A name that is masked like a secret could stand for several.
+		if address, ok := identity.URL(s.addressed(l.Server).Address); ok && strings.HasSuffix(address, "/"+l.Name) {
+			routes = append(routes, state.Route{Address: address, Server: l.Identity})
+		}
+	}
+	return routes, err
+}
+
 // Upstream returns the remote server of a name, with its credential.
 func (s *Service) Upstream(ctx context.Context, name string) (*Upstream, error) {
 	l, err := s.listing(ctx, name)
