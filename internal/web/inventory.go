@@ -133,7 +133,7 @@ func setStanding(v *visit) error {
 	identity, want := v.param("id"), service.Standing(v.field("standing"))
 	published, err := v.SetStanding(v.ctx, identity, want, whole(v.field("base")))
 	done := fmt.Sprintf("The server is %s, in policy version %d.", want, published.Version)
-	if want == service.Blocked && v.book.Policy.Mode != policy.Enforce {
+	if err == nil && want == service.Blocked && v.book.Policy.Mode != policy.Enforce {
 		done += " The policy only observes, so its calls are marked but not stopped until you enforce it."
 	}
 	return v.finish(serverAddress(identity), done, err)

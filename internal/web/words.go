@@ -138,7 +138,10 @@ func statusName(s record.Status) string {
 
 // statusLabel says what became of a call. One that ran though its verdict was not allow says why.
 func statusLabel(c *record.Call) label {
-	if c.Status == record.Ran && c.Verdict != call.Allow {
+	switch {
+	case c.Status == record.Ran && c.Answer.Blocks():
+		return label{statusName(record.Status(c.Answer)) + ", yet ran", bad}
+	case c.Status == record.Ran && c.Verdict != call.Allow:
 		return label{statusName(record.Status(c.Answer)) + ", ran", actionTone(c.Verdict)}
 	}
 	return label{statusName(c.Status), actionTone(c.Verdict)}

@@ -1,0 +1,120 @@
+//go:build real && linux
+
+package dashboard
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"toolgate/internal/rig"
+)
+
+// browser is one tab of Chromium. Whatever a page writes to its console fails the test.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+func newBrowser(t *testing.T) *browser {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatal("chromium is not on PATH: install it")
+	}
+	options := []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(program), chromedp.UserDataDir(rig.TempDir(t)), chromedp.WindowSize(1440, 900),
+		chromedp.WSURLReadTimeout(2 * time.Minute), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+	}
+	for _, flag := range []string{"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking", "disable-component-update", "disable-sync", "hide-scrollbars"} {
+		options = append(options, chromedp.Flag(flag, true))
+	}
+	ctx, stop := chromedp.NewExecAllocator(t.Context(), options...)
+	t.Cleanup(stop)
+	ctx, _ = chromedp.NewContext(ctx) // it ends with the allocator
+	messages, ended := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(ended)
+		for message, err := range messages {
+			if err == nil && message.Type != "debug" {
+				t.Errorf("the console says: %s", message.Text)
+			}
+		}
+	}()
+	t.Cleanup(func() { <-ended })
+	return &browser{t, ctx}
+}
+
+func run[T any](b *browser, action chromedp.Action[T]) T {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, 2*time.Minute)
+	defer cancel()
+	result, err := chromedp.Run(ctx, action)
+	if err != nil {
+		b.fail(err.Error())
+	}
+	return result
+}
+
+func (b *browser) fail(why string) {
+	b.t.Helper()
+	text, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText`)) // only for the message
+	b.t.Fatalf("%s, at %.2000s", why, text)
+}
+
+func (b *browser) open(address string) {
+	b.t.Helper()
+	run(b, chromedp.Navigate(address))
+}
+
+// until waits for a condition in JavaScript to hold on a page that has loaded.
+func (b *browser) until(condition string) {
+	b.t.Helper()
+	for start := time.Now(); ; time.Sleep(50 * time.Millisecond) {
+		// It fails while one page gives way to the next.
+		if holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`document.readyState == "complete" && Boolean(`+condition+`)`)); err == nil && holds {
+			return
+		}
+		if time.Since(start) > time.Minute {
+			b.fail("gave up waiting for " + condition)
+		}
+	}
+}
+
+func (b *browser) sees(text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`document.body.innerText.includes(%q)`, text))
+}
+
+// click clicks with the mouse on the first element that matches and has the text, once there is one.
+func (b *browser) click(selector, text string) {
+	b.t.Helper()
+	element := fmt.Sprintf(`[...document.querySelectorAll(%q)].find(e => e.checkVisibility() && e.innerText.includes(%q))`, selector, text)
+	b.until(element)
+	middle := run(b, chromedp.Evaluate[[2]float64](`(e => {
+		e.scrollIntoView({block: "center"});
+		const box = e.getBoundingClientRect();
+		return [box.x + box.width / 2, box.y + box.height / 2];
+	})(`+element+`)`))
+	run(b, chromedp.MouseClickXY(middle[0], middle[1]))
+}
+
+// follow is click for an element that leads to another page.
+func (b *browser) follow(selector, text string) {
+	b.t.Helper()
+	b.until(`window.before = true`)
+	b.click(selector, text)
+	b.until(`!window.before`)
+}
+
+// write replaces the text of a field by typing.
+func (b *browser) write(selector, text string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf(`(e => (e.focus(), e.select(), true))(document.querySelector(%q))`, selector))
+	run(b, chromedp.KeyEvent(text))
+}

@@ -1,0 +1,2 @@
+// Package dashboard drives the dashboard of a real gateway, in Chromium, while the real hook makes calls.
+package dashboard
