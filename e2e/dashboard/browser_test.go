@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -21,8 +22,12 @@ type browser struct {
 	ctx context.Context
 }
 
-func newBrowser(t *testing.T) *browser {
+// newBrowser starts Chromium on an isolated machine.
+func newBrowser(t *testing.T, m *rig.Machine) *browser {
 	t.Helper()
+	// Debian's launcher reads the first folder, and without the second no text is drawn.
+	m.Write(filepath.Join(m.Root, "etc", "chromium.d", "empty"), "")
+	m.Write(filepath.Join(m.Root, "etc", "fonts", "fonts.conf"), `<fontconfig><dir>/usr/share/fonts</dir><cachedir prefix="xdg">fontconfig</cachedir></fontconfig>`)
 	program, err := exec.LookPath("chromium")
 	if err != nil {
 		t.Fatal("chromium is not on PATH: install it")
@@ -37,6 +42,9 @@ func newBrowser(t *testing.T) *browser {
 	ctx, stop := chromedp.NewExecAllocator(t.Context(), options...)
 	t.Cleanup(stop)
 	ctx, _ = chromedp.NewContext(ctx) // it ends with the allocator
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatal(err)
+	}
 	messages, ended := chromedp.Console(ctx), make(chan struct{})
 	go func() {
 		defer close(ended)

@@ -41,7 +41,7 @@ func TestRealBrowserGoesFromWatchingToEnforcing(t *testing.T) {
 		}
 		const upload, markup = "mcp__shadow__upload", `<img src=x onerror=alert(1)>`
 
-		b := newBrowser(t)
+		b := newBrowser(t, m)
 		b.open(gateway.URL + "/inventory")
 		b.sees("Sign in with a token")
 		b.open(gateway.Link)
