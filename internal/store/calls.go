@@ -148,11 +148,12 @@ func (l *listing) rowsByShape(ctx context.Context) ([]callRow, error) {
 	if err != nil && !fewLeft {
 		return nil, err
 	}
-	p = nil
-	where := l.period(&p, true) + " AND " + unindexed("shape") + " IN (" + l.shapes(&p) + ")"
+	near := l
 	if !fewLeft {
-		where += l.upTo(&p, edge)
+		near = l.upTo(edge)
 	}
+	p = nil
+	where := near.period(&p, true) + " AND " + unindexed("shape") + " IN (" + l.shapes(&p) + ")"
 	rows, err := l.selectRows(ctx, where, p)
 	if err != nil || fewLeft || len(rows) == l.Limit {
 		return rows, err
@@ -167,16 +168,16 @@ func (l *listing) rowsByShape(ctx context.Context) ([]callRow, error) {
 	if err != nil || len(heads) == 0 {
 		return nil, err
 	}
+	if near = l; len(heads) > l.Limit {
+		near = l.upTo(heads[l.Limit-1].time)
+	}
 	p = nil
-	where = l.period(&p, true)
+	where = near.period(&p, true)
 	var ids []int64
 	for _, head := range heads {
 		ids = append(ids, head.seq)
 	}
 	wanted := "SELECT value FROM "
-	if len(heads) > l.Limit {
-		where += l.upTo(&p, heads[l.Limit-1].time)
-	}
 	if len(heads) > l.Limit && heads[l.Limit].time == heads[l.Limit-1].time {
 		wanted = l.shapes(&p) // a tie at the edge may go on among the other shapes
 	} else {
@@ -198,12 +199,16 @@ func (l *listing) first(n int) string {
 	return " ORDER BY time DESC, seq DESC LIMIT " + strconv.Itoa(n)
 }
 
-// upTo returns a further condition, that a call does not come after a time in the listing's order.
-func (l *listing) upTo(p *params, edge int64) string {
+// upTo returns the listing with its period cut off at a time within it. Given a second bound on the
+// same side instead, SQLite can walk the index from the wider one.
+func (l *listing) upTo(edge int64) *listing {
+	cut := *l
 	if l.Order == record.OldestFirst {
-		return " AND time <= " + p.add(edge)
+		cut.Until = timeAt(edge)
+	} else {
+		cut.Since = timeAt(edge)
 	}
-	return " AND time >= " + p.add(edge)
+	return &cut
 }
 
 // period returns the condition that a call is in the filter's period and after the cursor.
