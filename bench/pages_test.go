@@ -68,6 +68,7 @@ func (s site) pages() [][2]string {
 	server := "/server?id=" + url.QueryEscape(storetest.Identity(0))
 	pages := [][2]string{
 		{"a server", server}, {"a server, 30 days", server + "&period=30d"}, {"a call", "/calls/" + s.call}, {"an approval", "/approvals/" + s.hold},
+		{"activity, rare in a period", "/activity?finding=secrets&agent=codex&since=2020-01-01"},
 		{"activity of a person", "/activity?user=" + url.QueryEscape(storetest.User(7))},
 	}
 	for _, path := range []string{

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"toolgate/internal/call"
 	"toolgate/internal/policy"
 	"toolgate/internal/record"
 	"toolgate/internal/service"
@@ -16,6 +17,17 @@ type serverRow struct {
 	*record.Server
 	standing service.Standing
 	period   record.Counts
+}
+
+// serverRow puts first the name that the policy knows the server by, if people use that one too.
+func (v *visit) serverRow(s *record.Server, period record.Counts) serverRow {
+	entries, _ := v.book.Policy.Entries(&call.Server{Identity: s.Identity})
+	for _, entry := range entries {
+		if i := slices.Index(s.Names, entry.Name); i > 0 {
+			s.Names[0], s.Names[i] = s.Names[i], s.Names[0]
+		}
+	}
+	return serverRow{s, v.book.Standing(s.Identity), period}
 }
 
 // sensitive reports whether its calls carried secrets or data about people.
@@ -37,7 +49,7 @@ func (v *visit) serverRows(usage []record.Usage) ([]serverRow, error) {
 	}
 	rows := make([]serverRow, len(servers))
 	for i := range servers {
-		rows[i] = serverRow{&servers[i], v.book.Standing(servers[i].Identity), sums[servers[i].Identity]}
+		rows[i] = v.serverRow(&servers[i], sums[servers[i].Identity])
 	}
 	slices.SortStableFunc(rows, func(a, b serverRow) int { return cmp.Compare(b.period.Calls, a.period.Calls) })
 	return rows, err
@@ -116,7 +128,7 @@ func showServer(v *visit) error {
 		chart: newChart(v.span().daily(), v.now, usage(record.ByDay), "server", server.Identity),
 		tools: usage(record.ByTool), people: usage(record.ByUser),
 	}
-	d.serverRow = serverRow{&server, v.book.Standing(server.Identity), d.chart.total}
+	d.serverRow = v.serverRow(&server, d.chart.total)
 	page, err := v.Calls(v.ctx, record.Query{Filter: record.Filter{Server: server.Identity, Finding: record.AnyFinding, Since: start}, Limit: 5})
 	if err = cmp.Or(failed, err); err != nil {
 		return err

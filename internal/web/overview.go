@@ -40,11 +40,12 @@ func overview(v *visit) error {
 	if s.devices, err = v.deviceRows(); err != nil {
 		return err
 	}
-	// New servers and held calls have cards of their own.
-	kinds := where(record.AlertKinds(), func(k record.AlertKind) bool { return k != record.NewServer && k != record.ApprovalWaiting })
-	if s.alerts, err = v.Alerts(v.ctx, record.AlertQuery{Kinds: kinds, Open: true, Limit: 4}); err != nil {
+	// New servers and held calls have cards of their own. Asking the store for the other kinds would make it sort them all.
+	open, err := v.Alerts(v.ctx, record.AlertQuery{Open: true, Limit: 200})
+	if err != nil {
 		return err
 	}
+	s.alerts = head(where(open, func(a record.Alert) bool { return a.Kind != record.NewServer && a.Kind != record.ApprovalWaiting }), 4)
 
 	s.exposed = where(s.servers, func(r serverRow) bool { return r.period.Calls > 0 })
 	slices.SortStableFunc(s.exposed, func(a, b serverRow) int { return cmp.Compare(b.concern(), a.concern()) })

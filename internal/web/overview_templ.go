@@ -230,7 +230,7 @@ func overviewPage(v *visit, s summary) templ.Component {
 					return templ_7745c5c3_Err
 				}
 				if len(s.alerts) == 0 {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"none\">Nothing needs a look.</p>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 15, "<p class=\"none\">No recent alert is open, apart from new servers and held calls.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
