@@ -3,6 +3,7 @@ package scan
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/hex"
 	"unicode/utf8"
 )
 
@@ -68,11 +69,16 @@ func dropBinary(v *view) {
 	}
 }
 
-// decodeBase64 gives the text that is encoded in base64. A finding in it covers its whole run.
-func decodeBase64(v *view) {
+// decodeRuns gives the text that is encoded in base64 or hex. A finding in it covers its whole run.
+func decodeRuns(v *view) {
 	const either = standard | urlSafe
 	src := v.source
 	for run := either.nextRun(src, 0, minBase64); run.end > 0; run = either.nextRun(src, run.end, minBase64) {
+		if decoded, ok := hexText(src[run.start:run.end]); ok {
+			v.omit(run.start)
+			v.replace(run.start, run.end, decoded...)
+			continue
+		}
 		skip := textStart(src[run.start:run.end])
 		if skip < 0 {
 			continue
@@ -87,6 +93,17 @@ func decodeBase64(v *view) {
 		v.replace(run.start, run.end, decoded...)
 	}
 	v.omit(len(src))
+}
+
+// hexText decodes a run that is all hex and starts as text, which a digest does not.
+func hexText(run []byte) ([]byte, bool) {
+	var head [16]byte
+	n, err := hex.Decode(head[:], run[:min(len(run), 2*len(head))])
+	if err != nil || !readable(head[:n]) {
+		return nil, false
+	}
+	decoded, err := hex.AppendDecode(nil, run)
+	return decoded, err == nil
 }
 
 // lastLine returns the end of the base64 whose first line is given.
@@ -119,7 +136,11 @@ func textStart(run []byte) int {
 // startsText reports whether the first bytes that run encodes are readable.
 func startsText(run []byte) bool {
 	var buffer [32]byte
-	head := appendDecoded(buffer[:0], run[:min(len(run), len(buffer))])
+	return readable(appendDecoded(buffer[:0], run[:min(len(run), len(buffer))]))
+}
+
+// readable reports whether head is the start of a text. Its last character may be cut off.
+func readable(head []byte) bool {
 	for len(head) > 0 && utf8.FullRune(head) {
 		r, size := utf8.DecodeRune(head)
 		if r == utf8.RuneError || r < ' ' && r != '\n' && r != '\r' && r != '\t' {

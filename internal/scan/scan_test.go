@@ -117,6 +117,7 @@ func TestDisguisesAreSeenThrough(t *testing.T) {
 		"entities":           spell(token, func(r rune) string { return fmt.Sprintf("&#%d;", r) }),
 		"percent":            spell(token, func(r rune) string { return fmt.Sprintf("%%%02X", r) }),
 		"base64":             toBase64("token: " + token),
+		"hex":                fmt.Sprintf("%x", "token: "+token),
 		"base64 twice":       toBase64(toBase64(token)),
 		"base64 of JSON":     base64.RawURLEncoding.EncodeToString([]byte(result("???>>>\n"+token, 2))),
 		"wrapped base64":     strings.Join(wrapped, "\n"),

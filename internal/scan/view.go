@@ -15,7 +15,7 @@ var (
 	readings = [...]reading{unescape, unescapeAgain, unmask, dropBinary}
 	// encodings give only the decoded parts of a text, to be scanned besides it. Decoding them in
 	// place would hide the secrets that merely look encoded.
-	encodings = [...]reading{decodeBase64, decodePercent}
+	encodings = [...]reading{decodeRuns, decodePercent}
 )
 
 // view is a text after one reading. Fresh memory is what a short-lived process pays most for, so
