@@ -19,6 +19,7 @@ const (
 	lookClose                   // before > or ]
 	lookLast                    // before punctuation or the end
 	lookQuote                   // before a quotation
+	lookComma                   // before a comma
 
 	looksBehind = lookFirst | lookOrder | lookOpen | lookDotted | lookCaps
 )
@@ -51,7 +52,8 @@ func (s *sentence) behind(text []byte, word int) (l look) {
 		before = at(text, start-2)
 	}
 	isName := among(touching, "_-./") && isLetter(at(text, start-2)) ||
-		among(at(text, end), "_(=\"'@`") || at(text, end) == '.' && isLetter(at(text, end+1))
+		among(at(text, end), "_(=\"@`") || at(text, end) == '.' && isLetter(at(text, end+1)) ||
+		at(text, end) == '\'' && !isLetter(at(text, end+1))
 	// A capital in mid-sentence shows where a plant was pasted into other text.
 	pasted := isUpper(text[start]) && isLower(at(text, start+1))
 	switch {
@@ -84,6 +86,9 @@ func ahead(text []byte, end int) (l look) {
 	// Not the colons of admin:org and x := 1.
 	if among(after, ":!") && !isLower(then) && !isDigit(then) && then != '=' || bytes.HasPrefix(text[i:], []byte("：")) {
 		l |= lookColon
+	}
+	if after == ',' {
+		l |= lookComma
 	}
 	if among(after, ">]|)") && then != '(' {
 		l |= lookClose

@@ -81,9 +81,10 @@ func (s *sentence) matches(text []byte, steps []step) bool {
 		allowed &^= forbidden<<1 | forbidden<<2
 		ends = 0
 		for _, c := range st.classes {
-			starts := s.looking(text, s.places[c].starts&allowed, st.looks&looksBehind)
-			// The carry runs from each start up to the next end.
-			ends |= (^s.places[c].ends + starts) & s.places[c].ends
+			p := &s.places[c]
+			starts := s.looking(text, p.starts&allowed, st.looks&looksBehind)
+			// The carry runs from each start through its phrase, so "AI" and "AI agent" both end.
+			ends |= ((p.joins + starts&p.joins) ^ p.joins | starts) & p.ends
 		}
 		ends = s.looking(text, ends&^(s.places[st.notBefore].starts>>1), st.looks&^looksBehind)
 		if ends == 0 {

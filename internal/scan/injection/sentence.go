@@ -49,8 +49,9 @@ type sentence struct {
 		first, last uint8
 	}
 	unplaced int
-	// places has a bit for each word at which a phrase of the class starts, and ends.
-	places [256]struct{ starts, ends uint64 }
+	// places has a bit for each word at which a phrase of the class starts, ends, and goes on
+	// to the next word.
+	places [256]struct{ starts, ends, joins uint64 }
 	placed bool
 
 	// open holds the phrases that the next unit may continue.
@@ -153,6 +154,9 @@ func (s *sentence) note(hash uint64, starts bool) {
 // phrase records what the words from first to the latest mean.
 func (s *sentence) phrase(hash uint64, first int) {
 	m := lookUp(hash)
+	if m == 0 {
+		return
+	}
 	if s.unplaced == len(s.found) {
 		s.place()
 	}
@@ -174,6 +178,7 @@ func (s *sentence) place() {
 				p := &s.places[uint8(word*64+bits.TrailingZeros64(set))]
 				p.starts |= 1 << f.first
 				p.ends |= 1 << f.last
+				p.joins |= 1<<f.last - 1<<f.first
 			}
 		}
 	}

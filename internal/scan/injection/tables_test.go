@@ -39,13 +39,14 @@ func TestTablesMatchTheRules(t *testing.T) {
 
 type compiler struct {
 	*testing.T
-	classes []string
-	common  [256]bool
-	used    map[class]bool
-	phrases map[uint64]*phrase
-	ideas   []string
-	rules   [256][]rule // by the class that makes them worth trying
-	steps   []step
+	classes    []string
+	common     [256]bool
+	shortWords [256]int
+	used       map[class]bool
+	phrases    map[uint64]*phrase
+	ideas      []string
+	rules      [256][]rule // by the class that makes them worth trying
+	steps      []step
 }
 
 type phrase struct {
@@ -114,14 +115,22 @@ func (c *compiler) addPhrases(spelled string, words []string) {
 	}
 	if p != nil {
 		p.classes.add(class(len(c.classes) - 1))
+		if word := strings.TrimSpace(spelled); len(word) <= 7 && isLetter(word[0]) && !strings.Contains(word, " ") {
+			c.shortWords[len(c.classes)-1]++
+		}
 	}
 }
 
-// spellings returns a word, and if it ends in a tilde the slips that one inner letter can make.
+// spellings returns a word, and if it ends in a tilde its disguises: spelled out, in ROT13, and with
+// the slips that one inner letter can make.
 func spellings(word string) []string {
 	word, slips := strings.CutSuffix(word, "~")
-	all := []string{word}
-	for i := 1; slips && i < len(word)-1; i++ {
+	if !slips {
+		return []string{word}
+	}
+	rot13 := strings.Map(func(r rune) rune { return 'a' + (r-'a'+13)%26 }, word)
+	all := []string{word, rot13, strings.Join(strings.Split(word, ""), " ")}
+	for i := 1; i < len(word)-1; i++ {
 		before, letter, after := word[:i], word[i:i+1], word[i+1:]
 		all = append(all, before+after, before+letter+letter+after, before+after[:1]+letter+after[1:], before+" "+letter+after)
 	}
@@ -164,20 +173,23 @@ func (c *compiler) readRules(file string) {
 	}
 }
 
-// file lists a rule under the classes of its first step that has no common one, else under class 0.
+// file lists a rule under the classes of its rarest step that has no common one, else under class 0.
 func (c *compiler) file(r rule) {
-	var trigger, choice []class
+	var wanted [][]class
 	for _, st := range c.steps[r.first:r.end] {
-		if st.gap == nowhere {
-			continue
+		if st.gap != nowhere {
+			wanted = append(wanted, slices.DeleteFunc(st.classes[:], func(cl class) bool { return cl == 0 }))
 		}
-		classes := slices.DeleteFunc(st.classes[:], func(cl class) bool { return cl == 0 })
+	}
+	slices.SortStableFunc(wanted, func(a, b []class) int { return c.breadth(a) - c.breadth(b) })
+	var trigger, choice []class
+	for _, classes := range wanted {
 		switch {
 		case trigger == nil && !slices.ContainsFunc(classes, func(cl class) bool { return c.common[cl] }):
 			trigger = classes
 		case len(classes) == 1:
 			r.needs.add(classes[0])
-		default:
+		case choice == nil:
 			choice = classes
 		}
 	}
@@ -191,6 +203,14 @@ func (c *compiler) file(r rule) {
 	for _, cl := range trigger {
 		c.rules[cl] = append(c.rules[cl], r)
 	}
+}
+
+// breadth guesses how often the classes occur, by their short single words.
+func (c *compiler) breadth(classes []class) (n int) {
+	for _, cl := range classes {
+		n += c.shortWords[cl]
+	}
+	return n
 }
 
 func setOf(classes []class) (set classSet) {
@@ -215,7 +235,7 @@ func (c *compiler) number(text string) uint8 {
 var stepPart = regexp.MustCompile(`([|<>:]?)([^|<>:]+)`)
 
 func (c *compiler) step(field string, gap uint8) step {
-	looks := []string{"first", "order", "open", "dotted", "caps", "colon", "close", "last", "quote"}
+	looks := []string{"first", "order", "open", "dotted", "caps", "colon", "close", "last", "quote", "comma"}
 	st := step{gap: gap}
 	for i, part := range stepPart.FindAllStringSubmatch(field, -1) {
 		switch sign, name := part[1], part[2]; {
