@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"toolgate/internal/atomicfile"
@@ -66,8 +67,13 @@ func encode(events []call.Event) []byte {
 
 // appendFrames returns the file that it wrote to, still open and locked, or nil.
 func appendFrames(dir state.Dir, frames []byte, count int) (*os.File, error) {
+	kind, wait := filelock.Shared, time.Duration(0)
+	if runtime.GOOS == "windows" {
+		// Unlike POSIX, Windows does not promise that two appends at once stay apart, so writers take turns.
+		kind, wait = filelock.Exclusive, 2*lease
+	}
 	for range 20 {
-		f, err := filelock.Open(dir.Path(folder, current), os.O_WRONLY|os.O_APPEND|os.O_CREATE, filelock.Shared, 0)
+		f, err := filelock.Open(dir.Path(folder, current), os.O_WRONLY|os.O_APPEND|os.O_CREATE, kind, wait)
 		if err == nil {
 			if err = appendOnce(dir, f, frames); err == nil {
 				return f, nil
