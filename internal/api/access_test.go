@@ -155,11 +155,15 @@ func devicesAreApart(t *testing.T, database storetest.Database) {
 	own := g.laptop("a@example.com")
 	first := decision("a@example.com", "search")
 	must(own.Ingest(ctx, []call.Event{first, review("hold1", call.HoldPending)}))(t)
+	check(t, own.Report(ctx, fleet.Report{Servers: []record.Configured{{Agent: "claude", Server: call.Server{Name: "db", Identity: "npm:db"}}}}))
 
 	// The second has enrolled under the owner's own address.
 	for _, other := range []laptop{g.laptop("b@example.com"), g.laptop("a@example.com")} {
 		if page := must(other.Calls(ctx, record.Query{}))(t); len(page.Calls) != 0 {
 			t.Errorf("another device reads %+v", page.Calls)
+		}
+		if servers := must(other.Inventory(ctx))(t); len(servers) != 0 {
+			t.Errorf("another device lists %+v", servers)
 		}
 		if _, err := other.Calls(ctx, record.Query{Filter: record.Filter{Device: own.Device}}); statusOf(err) != http.StatusForbidden {
 			t.Errorf("asking for another's log: %v", err)
@@ -173,6 +177,14 @@ func devicesAreApart(t *testing.T, database storetest.Database) {
 	}
 	if calls := must(own.Calls(ctx, record.Query{}))(t).Calls; len(calls) != 1 || calls[0].Tool != "search" || calls[0].Ending != "" {
 		t.Errorf("the owner's log is now %+v", calls)
+	}
+	var more []call.Event
+	for range 250 {
+		more = append(more, decision("", "search"))
+	}
+	must(own.Ingest(ctx, more))(t)
+	if servers := must(own.Inventory(ctx))(t); len(servers) != 2 || servers[0].Calls != 251 || servers[1].Identity != "npm:db" {
+		t.Errorf("the owner's inventory is %+v", servers)
 	}
 	if h := must(own.Approval(ctx, "hold1"))(t); h.Status != call.HoldPending {
 		t.Errorf("the owner's hold is now %s", h.Status)

@@ -93,15 +93,15 @@ func (s Session) Call(ctx context.Context, id string) (record.Call, error) {
 	return slices.MinFunc(page.Calls, func(a, b record.Call) int { return cmp.Compare(a.Seq, b.Seq) }), nil
 }
 
-// Inventory returns every server, most called first. A device sees its own user's.
+// Inventory returns every server, most called first. A device sees its own.
 func (s Session) Inventory(ctx context.Context) ([]record.Server, error) {
 	if err := s.needOwnReader(); err != nil {
 		return nil, err
 	}
 	if s.Caller.Role == Device {
-		return s.store.Inventory(ctx, s.Caller.User, "")
+		return s.store.InventoryOf(ctx, s.source())
 	}
-	return s.store.Inventory(ctx, "", "")
+	return s.store.Inventory(ctx, "")
 }
 
 // Server returns one server of the inventory.
@@ -109,7 +109,7 @@ func (s Session) Server(ctx context.Context, identity string) (record.Server, er
 	if err := s.needReader(); err != nil {
 		return record.Server{}, err
 	}
-	servers, err := s.store.Inventory(ctx, "", identity)
+	servers, err := s.store.Inventory(ctx, identity)
 	if err != nil {
 		return record.Server{}, err
 	}

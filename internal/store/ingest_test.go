@@ -187,7 +187,7 @@ func inventoryIsByIdentity(t *testing.T, database storetest.Database) {
 	configure("npm:removed-since")
 	configure("npm:unused")
 
-	got := must(s.Inventory(t.Context(), "", ""))(t)
+	got := must(s.Inventory(t.Context(), ""))(t)
 	if len(got) != 2 {
 		t.Fatalf("got %+v, want two servers", got)
 	}

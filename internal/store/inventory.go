@@ -54,6 +54,11 @@ func (s *sums) see(key sighting, at time.Time, calls int64) {
 	}
 }
 
+func (s *sums) seeCall(c *story) {
+	d := c.decision.Decision
+	s.see(sightingOf(&d.Reading().Server, d.Call.User, d.Call.Agent), c.decision.Time, 1)
+}
+
 func (s *sums) saveSightings(ctx context.Context, t *tx) error {
 	rows := make([][]any, 0, len(s.sightings))
 	for k, n := range s.sightings {
@@ -92,14 +97,57 @@ func (s *Store) SetConfigured(ctx context.Context, src Source, servers []record.
 	})
 }
 
-// Inventory returns the servers that were called or are configured, most called first. A user or an
-// identity, if given, narrows it.
-func (s *Store) Inventory(ctx context.Context, user, identity string) ([]record.Server, error) {
-	rows, err := selectAll(ctx, s.db, (*sightingRow).fields, `SELECT `+sightingColumns+` FROM sightings WHERE $1 IN ('', person) AND $2 IN ('', identity)
-		AND (calls > 0 OR id IN (SELECT sighting FROM configured))`, label(user), label(identity))
+// Inventory returns the servers that were called or are configured, most called first. An identity,
+// if given, narrows it.
+func (s *Store) Inventory(ctx context.Context, identity string) ([]record.Server, error) {
+	rows, err := selectAll(ctx, s.db, (*sightingRow).fields, `SELECT `+sightingColumns+` FROM sightings WHERE $1 IN ('', identity)
+		AND (calls > 0 OR id IN (SELECT sighting FROM configured))`, label(identity))
+	return serversOf(rows), err
+}
+
+// InventoryOf is Inventory for one device. It counts the device's calls afresh: the stored counts
+// are a person's, and a device can have enrolled under anyone's name.
+func (s *Store) InventoryOf(ctx context.Context, src Source) ([]record.Server, error) {
+	configured, err := selectAll(ctx, s.db, (*sightingRow).fields, `SELECT `+sightingColumns+` FROM sightings
+		WHERE id IN (SELECT sighting FROM configured WHERE device = $1)`, src.Device)
 	if err != nil {
 		return nil, err
 	}
+	own := newSums()
+	for _, r := range configured {
+		own.see(r.sighting, timeAt(r.first), 0)
+	}
+	err = s.eachStory(ctx, record.Filter{User: src.User, Device: src.Device}, own.seeCall)
+	rows := make([]sightingRow, 0, len(own.sightings))
+	for key, n := range own.sightings {
+		rows = append(rows, sightingRow{key, *n})
+	}
+	return serversOf(rows), err
+}
+
+// eachStory visits the stories that the index selects for f, oldest first.
+func (s *Store) eachStory(ctx context.Context, f record.Filter, visit func(*story)) error {
+	l := listing{Store: s, db: s.db, Query: record.Query{Filter: f, Order: record.OldestFirst, Limit: 100}}
+	for {
+		rows, err := l.rows(ctx)
+		if err != nil || len(rows) == 0 {
+			return err
+		}
+		stories, err := s.stories(ctx, s.db, rows)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if row.stray {
+				return damagedAt(row.seq)
+			}
+			visit(stories[row.storyKey])
+			l.after = &position{row.time, row.seq}
+		}
+	}
+}
+
+func serversOf(rows []sightingRow) []record.Server {
 	byIdentity := map[string][]*sightingRow{}
 	for i := range rows {
 		byIdentity[rows[i].identity] = append(byIdentity[rows[i].identity], &rows[i])
@@ -139,7 +187,7 @@ func (s *Store) Inventory(ctx context.Context, user, identity string) ([]record.
 	slices.SortFunc(servers, func(a, b record.Server) int {
 		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(a.Identity, b.Identity))
 	})
-	return servers, nil
+	return servers
 }
 
 func lines(joined string) []string {

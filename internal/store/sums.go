@@ -77,7 +77,7 @@ func (s *sums) change(c *change) {
 		before := c.before.call()
 		counts.Add(before.Counts(), -1)
 	} else {
-		s.see(sightingOf(&c.decision.Decision.Reading().Server, view.User, view.Agent), view.Time, 1)
+		s.seeCall(&c.story)
 	}
 	for _, key := range tallyKeys(&view) {
 		tally := s.tallies[key]
