@@ -31,6 +31,7 @@ func onEitherDatabase(t *testing.T, database storetest.Database) {
 		"ChangesReachOtherReplicas":     changesReachOtherReplicas,
 		"NoUpdateIsLost":                noUpdateIsLost,
 		"NobodyApprovesTheirOwnReview":  nobodyApprovesTheirOwnReview,
+		"SessionsEndWithTheirToken":     sessionsEndWithTheirToken,
 		"OneBadRecordStopsNoOther":      oneBadRecordStopsNoOther,
 		"OnlyAHookThatStopsIsAnAlert":   onlyAHookThatStopsIsAnAlert,
 		"SignInWithTheIdentityProvider": signInWithTheIdentityProvider,

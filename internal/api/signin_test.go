@@ -11,6 +11,7 @@ import (
 	"github.com/oauth2-proxy/mockoidc"
 
 	"toolgate/internal/api"
+	"toolgate/internal/fleet"
 	"toolgate/internal/rig"
 	"toolgate/internal/store/storetest"
 )
@@ -117,4 +118,25 @@ func TestALinkSignsInOnce(t *testing.T) {
 	if got, want := append(got, afterLogout), []int{200, 401, 200, 403, 403, 403, 401}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
+}
+
+func sessionsEndWithTheirToken(t *testing.T, database storetest.Database) {
+	g, ctx := start(t, database(t), nil), t.Context()
+	token := must(g.owner.CreateToken(ctx, fleet.TokenRequest{Role: fleet.Admin}))(t)
+	link := func() string { return must(g.client(token.Secret).CreateLink(ctx))(t).Secret }
+	sessions, unused := []string{must(g.owner.RedeemToken(ctx, token.Secret))(t), must(g.owner.RedeemLink(ctx, link()))(t)}, link()
+	unrelated := must(g.owner.RedeemLink(ctx, must(g.owner.CreateLink(ctx))(t).Secret))(t)
+	for _, session := range sessions {
+		must(g.client(session).Tokens(ctx))(t)
+	}
+	check(t, g.owner.RevokeToken(ctx, token.ID))
+	for i, session := range sessions {
+		if _, err := g.client(session).Tokens(ctx); statusOf(err) != http.StatusUnauthorized {
+			t.Errorf("session %d after its token was revoked: %v", i, err)
+		}
+	}
+	if _, err := g.owner.RedeemLink(ctx, unused); err == nil {
+		t.Error("a link outlived its token")
+	}
+	must(g.client(unrelated).Tokens(ctx))(t)
 }

@@ -122,7 +122,7 @@ func (s Session) Tokens(ctx context.Context) ([]fleet.Token, error) {
 	return tokens, err
 }
 
-// RevokeToken ends a token. The devices that it enrolled stay.
+// RevokeToken ends a token, and the links and sessions that came from it. The devices that it enrolled stay.
 func (s Session) RevokeToken(ctx context.Context, id string) error {
 	if err := cmp.Or(s.need(Admin), checkNames(id)); err != nil {
 		return err
@@ -139,13 +139,15 @@ func (s Session) CreateLink(ctx context.Context) (fleet.Token, error) {
 	if err := s.needReader(); err != nil {
 		return fleet.Token{}, err
 	}
+	c := mint(store.SignInLink, s.Caller.Role, s.Caller.User, s.Caller.User, LinkLife)
 	if s.Caller.Credential != "" {
 		// Otherwise a session could renew itself for ever, without the identity provider.
-		if own, err := s.store.CredentialByID(ctx, s.Caller.Credential); err != nil || own.Kind != store.APIToken {
+		own, err := s.store.CredentialByID(ctx, s.Caller.Credential)
+		if err != nil || own.Kind != store.APIToken {
 			return fleet.Token{}, cmp.Or(err, refuse(ErrForbidden, "a sign-in link needs an API token, not a session"))
 		}
+		c.Follow(&own)
 	}
-	c := mint(store.SignInLink, s.Caller.Role, s.Caller.User, s.Caller.User, LinkLife)
 	return c.Token, s.store.AddCredential(ctx, c)
 }
 
@@ -162,11 +164,18 @@ func (s *Service) RedeemLink(ctx context.Context, code string) (string, error) {
 		return "", err
 	}
 	session := mint(store.BrowserSession, link.Role, link.User, link.User, SessionLife)
+	if link.Name != link.ID {
+		token, err := s.store.CredentialByID(ctx, link.Name)
+		if err != nil {
+			return "", err
+		}
+		session.Follow(&token)
+	}
 	return session.Secret, s.store.AddCredential(ctx, session)
 }
 
 // RedeemToken returns the secret of a new session for the holder of an API token, so that a browser
-// never keeps the token. The session does not outlast the token's expiry.
+// never keeps the token.
 func (s *Service) RedeemToken(ctx context.Context, secret string) (string, error) {
 	token, err := s.store.Credential(ctx, hashOf(secret))
 	switch {
@@ -178,9 +187,7 @@ func (s *Service) RedeemToken(ctx context.Context, secret string) (string, error
 		return "", refuse(ErrUnknown, "this token only enrols laptops: ask an admin for a viewer's")
 	}
 	session := mint(store.BrowserSession, token.Role, token.Holder(), token.Holder(), SessionLife)
-	if !token.Valid(session.Expires) {
-		session.Expires = token.Expires
-	}
+	session.Follow(&token)
 	return session.Secret, s.store.AddCredential(ctx, session)
 }
 

@@ -30,6 +30,13 @@ type Credential struct {
 	Device string
 }
 
+// Follow makes a link or a session end with the token that it comes from. Its name is then that token's id.
+func (c *Credential) Follow(token *Credential) {
+	if c.Name = token.ID; !token.Valid(c.Expires) {
+		c.Expires = token.Expires
+	}
+}
+
 const credentialColumns = "id, hash, kind, name, role, person, device, creator, created, expires, revoked"
 
 func (c *Credential) fields() []any {
@@ -101,11 +108,17 @@ func (s *Store) Tokens(ctx context.Context) ([]Credential, error) {
 }
 
 // revoke ends the credentials that meet a condition, whose placeholders start at $2, and returns their ids.
+// Those that follow them end too.
 func (t *tx) revoke(ctx context.Context, condition string, args ...any) ([]string, error) {
 	ids, err := selectAll(ctx, t, column[string], `UPDATE credentials SET revoked = $1 WHERE revoked = 0 AND `+condition+` RETURNING id`,
 		append([]any{micros(time.Now())}, args...)...)
 	if err != nil {
 		return nil, err
+	}
+	for _, id := range ids {
+		if _, err := t.revoke(ctx, `kind IN ('session', 'link') AND name = $2`, id); err != nil {
+			return nil, err
+		}
 	}
 	return ids, t.announce(ctx, ids...)
 }
