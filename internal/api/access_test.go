@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"toolgate/internal/api"
 	"toolgate/internal/call"
 	"toolgate/internal/fleet"
 	"toolgate/internal/record"
@@ -258,4 +259,30 @@ func nobodyApprovesTheirOwnReview(t *testing.T, database storetest.Database) {
 		t.Errorf("got the rulings %+v", b.Rulings)
 	}
 	must(g.client(g.token(fleet.Approver, "b@example.com")).Settle(ctx, approve))(t)
+}
+
+func anApproverIsKnownUnderOtherNames(t *testing.T, database storetest.Database) {
+	source := database(t)
+	g, withProvider, ctx := start(t, source, nil), start(t, source, &api.OIDC{Issuer: "http://127.0.0.1:1", ClientID: "toolgate"}), t.Context()
+	for _, user := range []string{"ana", "asmith", "ana@example.com"} {
+		must(g.laptop(user).Ingest(ctx, []call.Event{review("of-"+user, call.HoldPending)}))(t)
+	}
+	must(g.owner.ImportRoster(ctx, []byte("email,account\nana@example.com,asmith\n")))(t)
+	for _, c := range []struct {
+		at               *gateway
+		name, user, hold string
+		want             int
+	}{
+		{g, "", "ana@example.com", "of-ana", http.StatusForbidden},
+		{g, "", "ana@example.com", "of-asmith", http.StatusForbidden},
+		{g, "Ana@example.com", "", "of-ana@example.com", http.StatusForbidden},
+		{withProvider, "", "", "of-ana", http.StatusForbidden},
+		{withProvider, "", "bo@example.com", "of-ana", http.StatusOK},
+		{g, "", "", "of-asmith", http.StatusOK},
+	} {
+		token := must(g.owner.CreateToken(ctx, fleet.TokenRequest{Role: fleet.Approver, Name: c.name, User: c.user}))(t)
+		if _, err := c.at.client(token.Secret).Settle(ctx, record.Settlement{ID: c.hold, Status: call.HoldApproved}); statusOf(err) != c.want {
+			t.Errorf("%s approving %s: got %v, want %d", token.Holder(), c.hold, err, c.want)
+		}
+	}
 }

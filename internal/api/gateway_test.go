@@ -24,17 +24,18 @@ func TestSQLite(t *testing.T) { onEitherDatabase(t, storetest.SQLite) }
 // onEitherDatabase lists the tests that run on SQLite and on PostgreSQL.
 func onEitherDatabase(t *testing.T, database storetest.Database) {
 	for name, test := range map[string]func(*testing.T, storetest.Database){
-		"EveryRouteWithEveryRole":       everyRouteWithEveryRole,
-		"TokensEnd":                     tokensEnd,
-		"DevicesAreApart":               devicesAreApart,
-		"EnrolmentBindsPeople":          enrolmentBindsPeople,
-		"ChangesReachOtherReplicas":     changesReachOtherReplicas,
-		"NoUpdateIsLost":                noUpdateIsLost,
-		"NobodyApprovesTheirOwnReview":  nobodyApprovesTheirOwnReview,
-		"SessionsEndWithTheirToken":     sessionsEndWithTheirToken,
-		"OneBadRecordStopsNoOther":      oneBadRecordStopsNoOther,
-		"OnlyAHookThatStopsIsAnAlert":   onlyAHookThatStopsIsAnAlert,
-		"SignInWithTheIdentityProvider": signInWithTheIdentityProvider,
+		"EveryRouteWithEveryRole":          everyRouteWithEveryRole,
+		"TokensEnd":                        tokensEnd,
+		"DevicesAreApart":                  devicesAreApart,
+		"EnrolmentBindsPeople":             enrolmentBindsPeople,
+		"ChangesReachOtherReplicas":        changesReachOtherReplicas,
+		"NoUpdateIsLost":                   noUpdateIsLost,
+		"NobodyApprovesTheirOwnReview":     nobodyApprovesTheirOwnReview,
+		"SessionsEndWithTheirToken":        sessionsEndWithTheirToken,
+		"AnApproverIsKnownUnderOtherNames": anApproverIsKnownUnderOtherNames,
+		"OneBadRecordStopsNoOther":         oneBadRecordStopsNoOther,
+		"OnlyAHookThatStopsIsAnAlert":      onlyAHookThatStopsIsAnAlert,
+		"SignInWithTheIdentityProvider":    signInWithTheIdentityProvider,
 	} {
 		t.Run(name, func(t *testing.T) { t.Parallel(); test(t, database) })
 	}
@@ -81,7 +82,7 @@ func start(t *testing.T, source string, oidc *api.OIDC) *gateway {
 func startAt(t *testing.T, source string, endpoint api.Endpoint, oidc *api.OIDC) *gateway {
 	t.Helper()
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	svc := service.New(storetest.Open(t, source), service.Options{Log: log})
+	svc := service.New(storetest.Open(t, source), service.Options{Log: log, OAuth: oidc != nil})
 	must(svc.Start(t.Context()))(t)
 	listener, url, err := endpoint.Listen()
 	check(t, err)

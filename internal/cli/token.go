@@ -43,6 +43,9 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			}
 			if a.interactive() && !a.json {
 				fmt.Fprintf(a.stderr, "Token %s has the role %s until %s. It is not shown again.\n", token.ID, token.Role, clock(token.Expires))
+				if token.User == "" && (token.Role == fleet.Approver || token.Role == fleet.Admin) {
+					a.warn("without --user, the gateway cannot tell whether a review is its holder's own")
+				}
 			}
 			return done(a, token, "%s", token.Secret)
 		}),

@@ -42,12 +42,15 @@ func (t *Token) Valid(now time.Time) bool {
 	return t.Revoked.IsZero() && (t.Expires.IsZero() || now.Before(t.Expires))
 }
 
+// TokenHolder starts the Holder of a token that has no user.
+const TokenHolder = "token:"
+
 // Holder is how the trail names whoever uses the token.
 func (t *Token) Holder() string {
 	if t.User != "" {
 		return t.User
 	}
-	return "token:" + t.Name
+	return TokenHolder + t.Name
 }
 
 // TokenRequest asks for a new token.

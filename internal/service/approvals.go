@@ -3,9 +3,11 @@ package service
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"toolgate/internal/call"
+	"toolgate/internal/fleet"
 	"toolgate/internal/hold"
 	"toolgate/internal/record"
 )
@@ -42,6 +44,10 @@ func (s Session) Settle(ctx context.Context, d record.Settlement) (record.Approv
 	if err := d.Check(); err != nil {
 		return record.Approval{}, refuse(ErrInvalid, "%v", err)
 	}
+	accounts, err := s.ownAccounts(ctx)
+	if err != nil {
+		return record.Approval{}, err
+	}
 	a, err := s.store.Settle(ctx, d, s.Caller.User, func(a *record.Approval) error {
 		if err := hold.CanSettle(&a.Hold, d.Status); err != nil {
 			return refuse(ErrConflict, "%v", err)
@@ -53,10 +59,22 @@ func (s Session) Settle(ctx context.Context, d record.Settlement) (record.Approv
 			// No sync fetches decisions for this machine, so its own file is changed.
 			_, err := hold.Open(s.options.Dir).Settle(a.ID, d.Status, s.Caller.User, d.Cover)
 			return err
-		case a.Action == call.Review && d.Status == call.HoldApproved && strings.EqualFold(a.User, s.Caller.User):
+		case a.Action != call.Review || d.Status != call.HoldApproved:
+		case slices.Contains(accounts, fleet.NormalUser(a.User)):
 			return refuse(ErrForbidden, "nobody approves their own review: ask another approver")
+		case s.options.OAuth && strings.HasPrefix(s.Caller.User, fleet.TokenHolder):
+			return refuse(ErrForbidden, "this token names nobody, so the review could be your own: sign in, or use a token that was made with --user")
 		}
 		return nil
 	})
 	return a, fromStore(err)
+}
+
+// ownAccounts returns the names that the caller's laptop may be enrolled under. Without an address
+// that is its OS account's.
+func (s Session) ownAccounts(ctx context.Context) ([]string, error) {
+	user := fleet.NormalUser(strings.TrimPrefix(s.Caller.User, fleet.TokenHolder))
+	mailbox, _, _ := strings.Cut(user, "@")
+	listed, err := s.store.Accounts(ctx, user)
+	return append(listed, user, mailbox), err
 }

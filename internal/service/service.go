@@ -75,7 +75,8 @@ type Options struct {
 	// Key returns the secret that encrypts upstream credentials. It is not in the database, and all
 	// replicas must have the same.
 	Key func() ([]byte, error)
-	// OAuth says that MCP clients can sign in with an identity provider, and need no token.
+	// OAuth says that there is an identity provider. MCP clients then need no token, and a review
+	// needs an approver with a name.
 	OAuth bool
 	// Log takes the failures of background work. Nil means slog's default.
 	Log *slog.Logger

@@ -49,6 +49,11 @@ func (s *Store) AccountOwners(ctx context.Context, account string) ([]string, er
 	return selectAll(ctx, s.db, column[string], `SELECT person FROM roster WHERE account = $1`, account)
 }
 
+// Accounts returns the OS account name that the roster gives a person, if any.
+func (s *Store) Accounts(ctx context.Context, user string) ([]string, error) {
+	return selectAll(ctx, s.db, column[string], `SELECT account FROM roster WHERE person = $1 AND account <> ''`, user)
+}
+
 // ImportRoster replaces what the last import said. What sign-ins said stays.
 func (s *Store) ImportRoster(ctx context.Context, people []fleet.Person, by string) error {
 	return s.write(ctx, func(t *tx) error {
