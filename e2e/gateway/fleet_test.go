@@ -142,6 +142,27 @@ func TestALocalPolicyOnlyTightens(t *testing.T) {
 	}
 }
 
+func TestReviewsPassToTheGatewayAtEnrolment(t *testing.T) {
+	t.Parallel()
+	g, m := rig.NewMachine(t).Serve(), rig.NewMachine(t)
+	twoReviews := strings.Replace(policy, "[publish]", "[publish, archive]", 1)
+	apply(g.Admin, twoReviews)
+	apply(m, twoReviews)
+	m.Write(".claude.json", servers)
+	passes(m, "wiki", "publish")
+	m.Toolgate("approve", pending(t, m), "--for", "8h", "--yes")
+	passes(m, "wiki", "archive")
+	waiting := pending(t, m)
+
+	m.Toolgate("enroll", g.URL, "--token", g.Token("enroll"))
+	if got := pending(t, g.Admin); got != waiting {
+		t.Errorf("the gateway has the hold %s, want %s", got, waiting)
+	}
+	if passes(m, "wiki", "publish") {
+		t.Error("the owner's approval of their own review still counts")
+	}
+}
+
 func TestGroupsComeFromTheRoster(t *testing.T) {
 	t.Parallel()
 	g := rig.NewMachine(t).Serve()

@@ -20,6 +20,7 @@ import (
 	"toolgate/internal/atomicfile"
 	"toolgate/internal/filelock"
 	"toolgate/internal/fleet"
+	"toolgate/internal/hold"
 	"toolgate/internal/host"
 	"toolgate/internal/policy/active"
 	"toolgate/internal/state"
@@ -204,6 +205,9 @@ func apply(ctx context.Context, dir state.Dir, e *Enrolment, token string) (*Lin
 	}
 	if e.Device, e.Credential, e.MachineToken = admission.Device, admission.Credential, admission.MachineToken; e.Key == nil {
 		e.Key = admission.Key
+	}
+	if err := hold.Open(dir).HandOver(); err != nil {
+		return nil, err
 	}
 	return settleIn(ctx, dir, e)
 }

@@ -120,6 +120,27 @@ func (f Folder) Claim(want call.Hold, raise bool) (call.Hold, error) {
 	return h, f.save(h)
 }
 
+// HandOver readies the holds for a new gateway: it is told of those that are pending, and the
+// reviews that were approved without it expire.
+func (f Folder) HandOver() error {
+	lock, err := f.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	holds, err := f.List()
+	for _, h := range holds {
+		switch {
+		case h.Status == call.HoldPending:
+			err = errors.Join(err, f.save(h))
+		case h.Status == call.HoldApproved && h.Action == call.Review:
+			h.Status, h.Expires = call.HoldExpired, time.Now()
+			err = errors.Join(err, f.save(h))
+		}
+	}
+	return err
+}
+
 // Sweep removes the holds that expired a while ago.
 func (f Folder) Sweep() error {
 	holds, err := f.List()
