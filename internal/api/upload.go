@@ -67,7 +67,7 @@ func (s *Server) upload(ctx context.Context, in *uploadInput) (record.Receipt, e
 		return record.Receipt{}, tooLarge("a batch holds at most %d events", fleet.MaxBatchEvents)
 	}
 	events, unread := decodeLines(data, count)
-	if len(unread) == len(events) {
+	if len(unread) == len(events) && !startsWithEvent(data) {
 		return record.Receipt{}, huma.Error400BadRequest("the batch is not JSON Lines of events", &huma.ErrorDetail{Location: "line 1", Message: unread[0]})
 	}
 	receipt, err := SessionOf(ctx).Ingest(ctx, events)
@@ -80,6 +80,16 @@ func (s *Server) upload(ctx context.Context, in *uploadInput) (record.Receipt, e
 	s.metrics.events.WithLabelValues("duplicate").Add(float64(receipt.Duplicates))
 	s.metrics.events.WithLabelValues("rejected").Add(float64(len(receipt.Rejected)))
 	return receipt, err
+}
+
+// startsWithEvent tells events that this release cannot read from a body that is something else.
+// Refusing those as a batch would have their device send them for ever.
+func startsWithEvent(data []byte) bool {
+	var event struct {
+		ID string `json:"id"`
+	}
+	line, _, _ := bytes.Cut(bytes.TrimSpace(data), []byte("\n"))
+	return json.Unmarshal(line, &event) == nil && event.ID != ""
 }
 
 func tooLarge(format string, limit int) error {
@@ -142,18 +152,19 @@ func (c *Client) Ingest(ctx context.Context, events []call.Event) (record.Receip
 
 // encodeBatch returns the first of events as one compressed batch, and how many that holds.
 func encodeBatch(events []call.Event) (body []byte, count int) {
-	// Reverse proxies commonly refuse bodies over 1 MiB, which this much JSON stays under once zipped.
-	const enough = 2 << 20
+	// Reverse proxies commonly refuse bodies over 1 MiB. This much JSON stays under that, however badly it packs.
+	const enough = 1 << 20
 	var lines bytes.Buffer
 	for _, event := range events[:min(len(events), fleet.MaxBatchEvents)] {
 		line, err := json.Marshal(&event, lenient)
 		if err != nil || len(line) > maxEventBytes {
 			line, _ = json.Marshal(lossOf(event), lenient) // strings and numbers always marshal
 		}
-		lines.Write(append(line, '\n'))
-		if count++; lines.Len() >= enough {
+		if count > 0 && lines.Len()+len(line) >= enough {
 			break
 		}
+		lines.Write(append(line, '\n'))
+		count++
 	}
 	var zipped bytes.Buffer
 	w := zippers.Get().(*gzip.Writer)

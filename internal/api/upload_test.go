@@ -7,6 +7,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -76,6 +78,10 @@ func oneBadRecordStopsNoOther(t *testing.T, database storetest.Database) {
 		t.Errorf("got %s", body)
 	}
 
+	if _, body := g.send(l.Credential, upload, []byte(`{"id":"y","time":"soon"}`)); !strings.Contains(body, `"rejected":[{`) {
+		t.Errorf("an unreadable event that comes alone: got %s", body)
+	}
+
 	// The client splits what is too much for one batch, and sends what it cannot as a notice.
 	events := []call.Event{decision("", "damaged"), decision("", "huge"), decision("", "bad \xff byte")}
 	events[0].Decision.Call.Arguments = []byte(`{"a":`)
@@ -86,6 +92,22 @@ func oneBadRecordStopsNoOther(t *testing.T, database storetest.Database) {
 	}
 	if first, again := must(l.Ingest(ctx, events))(t), must(l.Ingest(ctx, events[2:]))(t); first.Stored != len(events) || again.Duplicates != len(events)-2 {
 		t.Errorf("got %+v, then %+v", first, again)
+	}
+}
+
+func TestUploadsFitThroughAProxysUsualLimit(t *testing.T) {
+	g := start(t, storetest.SQLite(t), nil)
+	proxy := httptest.NewServer(http.MaxBytesHandler(httputil.NewSingleHostReverseProxy(must(url.Parse(g.url))(t)), 1<<20))
+	defer proxy.Close()
+	events, noise := make([]call.Event, 200), make([]byte, 9000)
+	for i := range events {
+		events[i] = decision("", "upload")
+		_, _ = rand.Read(noise)
+		events[i].Decision.Call.Arguments = must(json.Marshal(map[string][]byte{"image": noise}))(t)
+	}
+	client := must(api.NewClient(api.Route{URL: proxy.URL}, g.laptop("a@example.com").Credential))(t)
+	if receipt := must(client.Ingest(t.Context(), events))(t); receipt.Stored != len(events) {
+		t.Errorf("got %+v", receipt)
 	}
 }
 
