@@ -36,6 +36,7 @@ var (
 
 type uploadInput struct {
 	Encoding string `header:"Content-Encoding" enum:"gzip,identity"`
+	Clock    int64  `header:"Toolgate-Clock" minimum:"0" maximum:"8000000000" doc:"The sender's time, in Unix seconds. If it is wrong, the events' times are corrected by as much."`
 	RawBody  []byte `contentType:"application/jsonl"`
 }
 
@@ -70,6 +71,9 @@ func (s *Server) upload(ctx context.Context, in *uploadInput) (record.Receipt, e
 	if len(unread) == len(events) && !startsWithEvent(data) {
 		return record.Receipt{}, huma.Error400BadRequest("the batch is not JSON Lines of events", &huma.ErrorDetail{Location: "line 1", Message: unread[0]})
 	}
+	if in.Clock != 0 {
+		correctTimes(events, time.Since(time.Unix(in.Clock, 0)))
+	}
 	receipt, err := SessionOf(ctx).Ingest(ctx, events)
 	for i, rejection := range receipt.Rejected {
 		if why, ok := unread[rejection.Index]; ok {
@@ -80,6 +84,21 @@ func (s *Server) upload(ctx context.Context, in *uploadInput) (record.Receipt, e
 	s.metrics.events.WithLabelValues("duplicate").Add(float64(receipt.Duplicates))
 	s.metrics.events.WithLabelValues("rejected").Add(float64(len(receipt.Rejected)))
 	return receipt, err
+}
+
+// correctTimes moves events from the clock of a device that is behind by lag to the gateway's. Otherwise
+// its calls would be missing from every recent period, and its holds would arrive expired.
+func correctTimes(events []call.Event, lag time.Duration) {
+	const slowestUpload = 5 * time.Minute
+	if lag.Abs() <= slowestUpload {
+		return
+	}
+	for i := range events {
+		e := &events[i]
+		if e.Time = e.Time.Add(lag); e.Hold != nil {
+			e.Hold.Time, e.Hold.Expires = e.Hold.Time.Add(lag), e.Hold.Expires.Add(lag)
+		}
+	}
 }
 
 // startsWithEvent tells events that this release cannot read from a body that is something else.
@@ -133,7 +152,7 @@ func (c *Client) Ingest(ctx context.Context, events []call.Event) (record.Receip
 		body, count := encodeBatch(events[done:])
 		receipt, err := exchange[record.Receipt](ctx, c, request{
 			method: http.MethodPost, path: eventsPath, body: body,
-			header: http.Header{"Content-Type": {linesType}, "Content-Encoding": {"gzip"}},
+			header: http.Header{"Content-Type": {linesType}, "Content-Encoding": {"gzip"}, "Toolgate-Clock": {fmt.Sprint(time.Now().Unix())}},
 		}, nil)
 		if err != nil {
 			return total, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/rand"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -108,6 +110,21 @@ func TestUploadsFitThroughAProxysUsualLimit(t *testing.T) {
 	client := must(api.NewClient(api.Route{URL: proxy.URL}, g.laptop("a@example.com").Credential))(t)
 	if receipt := must(client.Ingest(t.Context(), events))(t); receipt.Stored != len(events) {
 		t.Errorf("got %+v", receipt)
+	}
+}
+
+func TestALaptopsWrongClockIsCorrected(t *testing.T) {
+	g, ctx := start(t, storetest.SQLite(t), nil), t.Context()
+	for _, wrong := range []time.Duration{-72 * time.Hour, 0, 9 * time.Hour} {
+		l, made, held := g.laptop("a@example.com"), decision("", "refund"), review("hold1", call.HoldPending)
+		want := made.Time.Add(-20 * time.Minute) // it waited in the spool
+		made.Time, held.Hold.Time, held.Hold.Expires = want.Add(wrong), held.Hold.Time.Add(wrong), held.Hold.Expires.Add(wrong)
+		batch := slices.Concat(must(json.Marshal(made))(t), []byte("\n"), must(json.Marshal(held))(t))
+		g.send(l.Credential, upload, batch, "Toolgate-Clock", fmt.Sprint(time.Now().Add(wrong).Unix()))
+		c, h := must(l.Calls(ctx, record.Query{}))(t).Calls[0], must(l.Approval(ctx, "hold1"))(t)
+		if c.Time.Sub(want).Abs() > time.Minute || h.Status != call.HoldPending || time.Until(h.Expires) > 2*time.Hour {
+			t.Errorf("a clock wrong by %s: the call is at %s, and the hold is %s until %s", wrong, c.Time, h.Status, h.Expires)
+		}
 	}
 }
 
