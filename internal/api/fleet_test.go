@@ -1,13 +1,16 @@
 package api_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"toolgate/internal/call"
 	"toolgate/internal/fleet"
@@ -128,4 +131,23 @@ func onlyAHookThatStopsIsAnAlert(t *testing.T, database storetest.Database) {
 	if servers := must(g.owner.Inventory(ctx))(t); len(servers) != 1 || servers[0].Calls != 0 {
 		t.Errorf("the inventory is %+v", servers)
 	}
+}
+
+func TestOnlyTwoReadTheWholeTrailAtOnce(t *testing.T) {
+	g, ctx := start(t, storetest.SQLite(t), nil), t.Context()
+	l := g.laptop("a@example.com")
+	must(l.Ingest(ctx, []call.Event{decision("", "search")}))(t)
+	inside, leave := make(chan struct{}), make(chan struct{})
+	for range 2 {
+		go g.owner.Scan(ctx, func(*record.Event, int64) error { inside <- struct{}{}; <-leave; return io.EOF }) //nolint:errcheck // it is io.EOF
+		<-inside
+	}
+	brief, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+	defer cancel()
+	if _, err := g.owner.Replay(brief, record.ReplayRequest{Source: "version: 1\n"}, nil); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a third did not wait: %v", err)
+	}
+	must(l.Ingest(ctx, []call.Event{decision("", "search")}))(t)
+	close(leave)
+	must(g.owner.Verify(ctx, nil))(t)
 }

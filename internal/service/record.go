@@ -134,6 +134,10 @@ func (s Session) Scan(ctx context.Context, visit func(e *record.Event, last int6
 	if err := s.needReader(); err != nil {
 		return err
 	}
+	if err := s.walks.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.walks.Release(1)
 	last, err := s.store.End(ctx)
 	if err != nil {
 		return err
@@ -154,6 +158,10 @@ func (s Session) Verify(ctx context.Context, earlier *record.Checkpoint) (record
 	if err := s.needReader(); err != nil {
 		return record.Verification{}, err
 	}
+	if err := s.walks.Acquire(ctx, 1); err != nil {
+		return record.Verification{}, err
+	}
+	defer s.walks.Release(1)
 	return s.store.Verify(ctx, earlier)
 }
 

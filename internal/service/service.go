@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"toolgate/internal/fleet"
 	"toolgate/internal/state"
 	"toolgate/internal/store"
@@ -87,6 +89,9 @@ type Service struct {
 	store   *store.Store
 	options Options
 	live    live
+	// walks admits the replays and verifications. More at once would take the connections, memory
+	// and cores that devices need.
+	walks *semaphore.Weighted
 }
 
 // New returns the service on a store.
@@ -94,7 +99,7 @@ func New(st *store.Store, options Options) *Service {
 	if options.Log == nil {
 		options.Log = slog.Default()
 	}
-	return &Service{store: st, options: options}
+	return &Service{store: st, options: options, walks: semaphore.NewWeighted(2)}
 }
 
 // Session is the service for one caller. Each of its methods first checks the caller's role.
