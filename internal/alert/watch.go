@@ -59,6 +59,10 @@ func (w *Watcher) CatchUp(ctx context.Context) (err error) {
 		w.reading = &reading{seq: seq, stored: seq, offered: map[[2]string]bool{}, habits: newHabits()}
 	}
 	end, err := w.store.End(ctx)
+	if err == nil && end < w.seq {
+		w.reading = nil // the database was restored, and its cursor with it
+		return nil
+	}
 	for err == nil && w.seq < end {
 		until := min(end, w.seq+roundRecords)
 		if err = w.store.Scan(ctx, w.seq, until, func(e *record.Event) error { return w.see(ctx, e) }); err != nil {

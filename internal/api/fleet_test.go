@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"io"
@@ -150,4 +151,19 @@ func TestOnlyTwoReadTheWholeTrailAtOnce(t *testing.T) {
 	must(l.Ingest(ctx, []call.Event{decision("", "search")}))(t)
 	close(leave)
 	must(g.owner.Verify(ctx, nil))(t)
+}
+
+func TestAReplicaFollowsADatabaseThatWentBack(t *testing.T) {
+	source := storetest.SQLite(t)
+	g, ctx := start(t, source, nil), t.Context()
+	l := g.laptop("a@example.com")
+	must(g.owner.Publish(ctx, fleet.Draft{Source: "version: 1\n# lost\n", Base: 1}))(t)
+	must(l.bundle(ctx, ""))(t)
+	db := must(sql.Open("sqlite", source))(t)
+	defer db.Close()
+	must(db.Exec(`PRAGMA busy_timeout = 30000; DELETE FROM policies WHERE version = 2; UPDATE changes SET seq = 1`))(t)
+	v := must(g.owner.Publish(ctx, fleet.Draft{Source: "version: 1\n# anew\n", Base: 1}))(t)
+	if b := must(l.bundle(ctx, ""))(t); b.Source != v.Source {
+		t.Errorf("the laptop gets %q", b.Source)
+	}
 }

@@ -1,6 +1,9 @@
 package store
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // The subjects of a change, besides the id of a credential or a device.
 const (
@@ -18,11 +21,12 @@ type Change struct {
 	Seq     int64
 }
 
-// announce tells every replica that the subjects changed.
+// announce tells every replica that the subjects changed. Seq follows the clock, so that it still
+// rises for a replica that kept running while the database was restored or failed over.
 func (t *tx) announce(ctx context.Context, subjects ...string) error {
 	for _, subject := range subjects {
-		_, err := t.ExecContext(ctx, `INSERT INTO changes (subject, seq) VALUES ($1, (SELECT coalesce(max(seq), 0) + 1 FROM changes))
-			ON CONFLICT (subject) DO UPDATE SET seq = excluded.seq`, subject)
+		_, err := t.ExecContext(ctx, `INSERT INTO changes (subject, seq) VALUES ($1, (SELECT CASE WHEN max(seq) >= $2 THEN max(seq) + 1 ELSE $2 END FROM changes))
+			ON CONFLICT (subject) DO UPDATE SET seq = excluded.seq`, subject, micros(time.Now()))
 		if err != nil {
 			return err
 		}
