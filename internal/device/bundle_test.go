@@ -43,11 +43,18 @@ type tampering func(*fleet.Bundle, *ed25519.PrivateKey)
 
 const strict, loose = "version: 1\nunknown_servers: deny\n", "version: 1\nmode: observe\n"
 
+// standIn is the state of an impostor's gateway.
+type standIn struct {
+	tamper atomic.Pointer[tampering]
+	// awaited is the tag of the last poll.
+	awaited atomic.Value
+}
+
 // impostor enrols a folder with a gateway that serves the strict policy, after the given tampering.
-func impostor(t *testing.T) (state.Dir, *host.View, *atomic.Pointer[tampering]) {
+func impostor(t *testing.T) (state.Dir, *host.View, *standIn) {
 	public, private, err := ed25519.GenerateKey(nil)
 	check(t, err)
-	var tamper atomic.Pointer[tampering]
+	g := new(standIn)
 	published := time.Now()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var answer any = fleet.Admission{Device: "d1", Credential: "c", Key: public}
@@ -57,8 +64,9 @@ func impostor(t *testing.T) (state.Dir, *host.View, *atomic.Pointer[tampering]) 
 		case "bundle":
 			var poll fleet.Poll
 			_ = json.UnmarshalRead(r.Body, &poll)
+			g.awaited.Store(poll.Tag)
 			b, key := &fleet.Bundle{Device: "d1", Nonce: poll.Nonce, User: "a@example.com", Version: 2, Published: published, Source: strict}, private
-			if change := tamper.Load(); change != nil {
+			if change := g.tamper.Load(); change != nil {
 				(*change)(b, &key)
 			}
 			answer, _ = b.Seal(key)
@@ -70,11 +78,11 @@ func impostor(t *testing.T) (state.Dir, *host.View, *atomic.Pointer[tampering]) 
 	dir, view := scratch(t)
 	_, err = device.Enroll(t.Context(), dir, view, device.Request{Route: api.Route{URL: server.URL}, Token: "t"})
 	check(t, err)
-	return dir, view, &tamper
+	return dir, view, g
 }
 
 func TestOnlyASignedNewerBundleTakesEffect(t *testing.T) {
-	dir, view, tamper := impostor(t)
+	dir, view, g := impostor(t)
 	for _, c := range []struct {
 		name, says string
 		change     tampering
@@ -86,7 +94,7 @@ func TestOnlyASignedNewerBundleTakesEffect(t *testing.T) {
 		{"from a newer release", "upgrade toolgate", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Source += "new_key: 1\n" }},
 		{"published after a restore", "", func(b *fleet.Bundle, _ *ed25519.PrivateKey) { b.Version = 1 }},
 	} {
-		tamper.Store(new(tampering(func(b *fleet.Bundle, key *ed25519.PrivateKey) {
+		g.tamper.Store(new(tampering(func(b *fleet.Bundle, key *ed25519.PrivateKey) {
 			b.Version, b.Published, b.Source = 3, b.Published.Add(time.Hour), loose
 			c.change(b, key)
 		})))
@@ -108,11 +116,11 @@ func TestSyncMendsADamagedPolicy(t *testing.T) {
 }
 
 func TestARulingThatComesAgainApprovesOnce(t *testing.T) {
-	dir, view, tamper := impostor(t)
+	dir, view, g := impostor(t)
 	want := call.Hold{Action: call.Review, Key: "key", Arguments: []byte("{}")}
 	h, err := hold.Open(dir).Claim(want, true)
 	check(t, err)
-	tamper.Store(new(tampering(func(b *fleet.Bundle, _ *ed25519.PrivateKey) {
+	g.tamper.Store(new(tampering(func(b *fleet.Bundle, _ *ed25519.PrivateKey) {
 		b.Rulings = []fleet.Ruling{{Hold: "unknown", Status: call.HoldApproved}, {Hold: h.ID, Status: call.HoldApproved, By: "b@example.com"}}
 	})))
 	for _, status := range []call.HoldStatus{call.HoldSpent, ""} {

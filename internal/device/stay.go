@@ -3,6 +3,7 @@ package device
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -212,15 +213,19 @@ func (r *Resident) follow(ctx context.Context, link *Link, refused *atomic.Point
 	step := func() error {
 		b, err := link.fetch(ctx, tag)
 		if b == nil || r.gone() {
+			if *refused.Load() != nil {
+				tag = "" // the cause may have passed, so ask for the same again
+			}
 			return err
 		}
-		err = link.take(b)
-		if refused.Store(&err); err == nil {
-			tag = b.Tag
+		// Backing off after a refusal would also delay approvals, and the version that mends it.
+		if tag, err = b.Tag, link.take(b); err != nil && fmt.Sprint(*refused.Load()) != err.Error() {
+			r.Log.Warn("cannot take the gateway's policy", "error", err)
 		}
-		return err
+		refused.Store(&err)
+		return nil
 	}
-	for r.persist(ctx, "take the gateway's policy", step) {
+	for r.persist(ctx, "fetch the gateway's policy", step) {
 		pause(ctx, lookEvery/5) // a gateway that is shutting down answers at once
 	}
 }

@@ -4,6 +4,7 @@ package device_test
 
 import (
 	"context"
+	"crypto/ed25519"
 	"fmt"
 	"log/slog"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/device"
+	"toolgate/internal/fleet"
 	"toolgate/internal/hold"
 	"toolgate/internal/host"
 	"toolgate/internal/rig"
@@ -83,6 +85,18 @@ func TestItEndsWithItsFolderAndDoesNotBringItBack(t *testing.T) {
 			t.Error("the folder is back")
 		}
 	})
+}
+
+func TestItKeepsWaitingOnTheGatewayAfterRefusingAPolicy(t *testing.T) {
+	dir, view, g := impostor(t)
+	g.tamper.Store(new(tampering(func(b *fleet.Bundle, _ *ed25519.PrivateKey) {
+		b.Tag, b.Published = "restored", b.Published.Add(-time.Hour)
+	})))
+	ctx, stop := context.WithCancel(t.Context())
+	end := stay(ctx, t, dir, view, 0)
+	rig.Eventually(t, "it waits for a change to the refused bundle", func() bool { return g.awaited.Load() == "restored" })
+	stop()
+	end()
 }
 
 func TestTheDesktopDecidesAHold(t *testing.T) {
