@@ -90,7 +90,7 @@ func (a *app) upload(ctx context.Context) error {
 // does the service also reach this machine's policy and holds.
 func (a *app) openService(ctx context.Context, database string, options service.Options) (*service.Service, *store.Store, error) {
 	database = cmp.Or(database, store.File(a.dir))
-	if path, _ := filepath.Abs(database); path == store.File(a.dir) { // a URL is no such path
+	if a.ownFile(database) {
 		options.Dir = a.dir
 	}
 	options.Key, options.Home = sync.OnceValues(a.secretKey), a.dir
@@ -102,6 +102,11 @@ func (a *app) openService(ctx context.Context, database string, options service.
 		return nil, nil, err
 	}
 	return service.New(st, options), st, nil
+}
+
+func (a *app) ownFile(database string) bool {
+	path, _ := filepath.Abs(database) // a URL is no such path
+	return path == store.File(a.dir)
 }
 
 // openFleet is the gateway that a command administers.

@@ -24,9 +24,9 @@ func (a *app) logCommand() *cobra.Command {
 	)
 	cmd := group("log", "Show the recorded calls, oldest first",
 		a.logImportCommand(),
-		a.logExportCommand(),
-		a.logVerifyCommand(),
-		a.logActsCommand(),
+		a.readsDatabase(a.logExportCommand()),
+		a.readsDatabase(a.logVerifyCommand()),
+		a.readsDatabase(a.logActsCommand()),
 		a.logBackupCommand(),
 	)
 	unknown := cmd.RunE

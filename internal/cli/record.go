@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -27,9 +28,15 @@ type openRecord struct {
 
 // record opens the record, with this machine's latest calls in it.
 func (a *app) record(ctx context.Context) (*openRecord, error) {
+	if a.database != "" {
+		return a.recordIn(ctx, a.database)
+	}
 	client, err := a.gateway(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if database := a.view.Getenv(databaseVariable); client == nil && database != "" && !a.ownFile(database) {
+		return a.recordIn(ctx, database)
 	}
 	r, deliver := &openRecord{Record: client, close: client.Close}, a.upload
 	if client == nil {
@@ -51,6 +58,32 @@ func (a *app) record(ctx context.Context) (*openRecord, error) {
 		a.warn("new calls cannot be recorded: %v. Run 'toolgate doctor'.", err)
 	}
 	return r, nil
+}
+
+// recordIn opens a database as it is, such as a stopped gateway's or a backup.
+func (a *app) recordIn(ctx context.Context, database string) (*openRecord, error) {
+	if err := checkExists(database); err != nil {
+		return nil, err
+	}
+	svc, st, err := a.openService(ctx, database, service.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return &openRecord{Record: svc.As(a.owner()), catchUp: func(context.Context) {}, close: st.Close}, nil
+}
+
+// checkExists keeps a mistyped path from becoming an empty record, which would verify.
+func checkExists(database string) error {
+	if _, err := os.Stat(database); err != nil && !strings.Contains(database, "://") {
+		return fmt.Errorf("%w: run this where the gateway runs, with its --db", err)
+	}
+	return nil
+}
+
+// readsDatabase gives a command that works on the record the flag --db.
+func (a *app) readsDatabase(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&a.database, "db", "", "read this SQLite file or postgres:// URL directly")
+	return cmd
 }
 
 // owner is whoever can open this machine's files, which makes them the admin of its record.

@@ -27,6 +27,8 @@ type app struct {
 	stdin  io.Reader
 	stdout io.Writer
 	stderr io.Writer
+	// database is the --db of a command that reads the record.
+	database string
 }
 
 // commands lists the top-level commands, one a line, in the order of the help text.
@@ -44,8 +46,8 @@ func (a *app) commands() []*cobra.Command {
 		a.policyCommand(),
 
 		// The record.
-		a.logCommand(),
-		a.inventoryCommand(),
+		a.readsDatabase(a.logCommand()),
+		a.readsDatabase(a.inventoryCommand()),
 		a.approvalsCommand(),
 		a.approveCommand(),
 		a.rejectCommand(),

@@ -169,8 +169,8 @@ func (a *app) logBackupCommand() *cobra.Command {
 		Use: "backup FILE", Short: "Copy the SQLite database to a new file, also while it is in use", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			source = cmp.Or(source, a.view.Getenv(databaseVariable), store.File(a.dir))
-			if _, err := os.Stat(source); err != nil && !strings.Contains(source, "://") {
-				return fmt.Errorf("%w: run this where the gateway runs, with its --db", err)
+			if err := checkExists(source); err != nil {
+				return err
 			}
 			path, err := filepath.Abs(args[0])
 			if err != nil {
