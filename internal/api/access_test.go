@@ -77,8 +77,7 @@ func everyRouteWithEveryRole(t *testing.T, database storetest.Database) {
 	}
 	for _, route := range routes {
 		for role, token := range tokens {
-			// An export is signed only for those who may verify the whole trail.
-			status, body := g.send(token, strings.Replace(route, "/export", "/export?format=csv", 1), []byte("{}"))
+			status, body := g.send(token, route, []byte("{}"))
 			if want := slices.Contains(strings.Fields(admitted[route]), string(role)); want == (status == 403) || status == 401 || status >= 429 {
 				t.Errorf("%s as %s: got %d %.200s, admitted: %t", route, role, status, body, want)
 			}
@@ -178,6 +177,9 @@ func devicesAreApart(t *testing.T, database storetest.Database) {
 	}
 	if calls := must(own.Calls(ctx, record.Query{}))(t).Calls; len(calls) != 1 || calls[0].Tool != "search" || calls[0].Ending != "" {
 		t.Errorf("the owner's log is now %+v", calls)
+	}
+	if _, export := g.send(own.Credential, "GET /api/v1/export", nil); strings.Count(export, "\n") != 1 || !strings.Contains(export, `"search"`) {
+		t.Errorf("the owner's export is %s", export)
 	}
 	var more []call.Event
 	for range 250 {

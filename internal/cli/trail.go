@@ -36,6 +36,9 @@ func (a *app) logExportCommand() *cobra.Command {
 			return nil
 		},
 		RunE: a.withRecord(func(ctx context.Context, r *openRecord, _ []string) error {
+			if format == record.JSONLines && a.database == "" && a.enrolled() && a.view.Getenv(tokenVariable) == "" {
+				a.warn("a device's export is not signed: for that, set %s to a viewer's token", tokenVariable)
+			}
 			return r.Export(ctx, filter, format, a.stdout)
 		}),
 	}

@@ -189,7 +189,12 @@ func (s Session) Export(ctx context.Context, f record.Filter, format string, w i
 			err = sheet.Flush()
 		}
 	case record.JSONLines:
-		err = s.exportSigned(ctx, out, each)
+		if s.Caller.Role == Device { // a signature would have it verify everyone's trail
+			var chain record.Chain
+			err = each(func(c *record.Call) error { return chain.Write(out, c) })
+		} else {
+			err = s.exportSigned(ctx, out, each)
+		}
 	default:
 		err = refuse(ErrInvalid, "%q is not a format: use %s or %s", format, record.JSONLines, record.CSV)
 	}
