@@ -163,6 +163,19 @@ func TestReviewsPassToTheGatewayAtEnrolment(t *testing.T) {
 	}
 }
 
+func TestTwoEditors(t *testing.T) {
+	t.Parallel()
+	g, second := rig.NewMachine(t).Serve(), rig.NewMachine(t)
+	second.Env = append(second.Env, "TOOLGATE_URL="+g.URL, "TOOLGATE_TOKEN="+g.Token("admin", "--user", "b@example.com"))
+	apply(g.Admin, policy)
+	if _, said, status := second.Run("", "toolgate", "policy", "apply", second.Write("policy.yaml", stricter)); status != 0 || !strings.Contains(said, "replaced version 2") {
+		t.Errorf("a machine's first apply: got %d, %s", status, said)
+	}
+	if _, said, status := g.Admin.Run("", "toolgate", "policy", "apply", g.Admin.Write("policy.yaml", policy+"# edited\n")); status != 1 || !strings.Contains(said, "by b@example.com") {
+		t.Errorf("an edit of an older version: got %d, %s", status, said)
+	}
+}
+
 func TestGroupsComeFromTheRoster(t *testing.T) {
 	t.Parallel()
 	g := rig.NewMachine(t).Serve()

@@ -46,16 +46,22 @@ func (a *app) publish(ctx context.Context, f openFleet, d fleet.Draft) (fleet.Po
 	if err != nil {
 		return newest, err
 	}
+	unseen := false
 	if d.Base < 0 {
 		noted, _ := host.ReadFile(a.seenFile(f), host.MaxConfig) // none is no number
 		seen, err := strconv.ParseInt(string(noted), 10, 64)
-		if d.Base = newest.Version; err == nil {
+		if d.Base, unseen = newest.Version, err != nil; !unseen {
 			d.Base = min(seen, newest.Version)
 		}
 	}
 	v, err := f.Publish(ctx, d)
 	if err == nil {
 		a.noteSeen(f, v.Version)
+		// Refusing would stop every pipeline that publishes from a fresh machine.
+		if unseen && newest.Version > 1 && newest.Author != v.Author {
+			a.warn("this replaced version %d, by %s, which this machine had not shown: 'toolgate policy history --diff' shows what changed, and 'toolgate policy rollback' undoes it",
+				newest.Version, newest.Author)
+		}
 	} else if d.Base != newest.Version {
 		err = fmt.Errorf("%w\n'toolgate policy history --diff' shows them. Then apply again with --base %d", err, newest.Version)
 	}
