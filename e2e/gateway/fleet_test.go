@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -79,8 +80,15 @@ func pending(t *testing.T, m *rig.Machine) string {
 
 func TestAnActiveLaptopFollowsItsGateway(t *testing.T) {
 	t.Parallel()
-	g := rig.NewMachine(t).Serve("--db", storetest.SQLite(t))
+	g := rig.NewMachine(t).Serve("--db", pastFirstWeek(t, storetest.SQLite(t)))
 	activeLaptop(t, g, g)
+}
+
+// pastFirstWeek makes an empty database that of a gateway which first ran eight days ago.
+func pastFirstWeek(t *testing.T, source string) string {
+	_, err := storetest.Open(t, source).Setting(t.Context(), "first-served", time.Now().AddDate(0, 0, -8).Format(time.RFC3339))
+	check(t, err)
+	return source
 }
 
 // activeLaptop runs no sync itself: the hook's own does all. The laptop talks to near, the admin to far.
@@ -92,7 +100,7 @@ func activeLaptop(t *testing.T, near, far *rig.Gateway) {
 		}
 	}))
 	defer webhook.Close()
-	far.Admin.Toolgate("alerts", "add", "webhook", webhook.URL, "--no-digest")
+	far.Admin.Toolgate("alerts", "add", "webhook", webhook.URL)
 	apply(far.Admin, policy)
 	m := near.Laptop("a@example.com")
 	m.Write(".claude.json", servers)

@@ -14,7 +14,7 @@ import (
 func TestRealReplicasOnPostgres(t *testing.T) {
 	database := storetest.Postgres(t)
 	replicas := func(t *testing.T) (*rig.Gateway, *rig.Gateway) {
-		source := database(t)
+		source := pastFirstWeek(t, database(t))
 		return rig.NewMachine(t).Serve("--db", source), rig.NewMachine(t).Serve("--db", source)
 	}
 	t.Run("ChangesCrossOver", func(t *testing.T) {
