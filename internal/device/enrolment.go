@@ -26,9 +26,6 @@ import (
 	"toolgate/internal/state"
 )
 
-// enrolmentFile is in a user's folder, and on a managed machine also in the system's.
-const enrolmentFile = "enrolment.json"
-
 // Enrolment is what ties a folder to a gateway.
 type Enrolment struct {
 	Route api.Route `json:"gateway"`
@@ -71,11 +68,11 @@ func writeJSON[T any](path string, v T, perm fs.FileMode) error {
 }
 
 // Enrolled returns the folder's enrolment, or nil.
-func Enrolled(dir state.Dir) (*Enrolment, error) { return readJSON[Enrolment](dir.Path(enrolmentFile)) }
+func Enrolled(dir state.Dir) (*Enrolment, error) { return readJSON[Enrolment](dir.EnrolmentFile()) }
 
 // Governed reports whether a gateway takes this folder's record, now or from its first sync on.
 func Governed(dir state.Dir, view *host.View) bool {
-	return view.Exists(dir.Path(enrolmentFile)) || Managed(view)
+	return view.Exists(dir.EnrolmentFile()) || Managed(view)
 }
 
 func checkHome(dir state.Dir, view *host.View) error {
@@ -206,10 +203,11 @@ func apply(ctx context.Context, dir state.Dir, e *Enrolment, token string) (*Lin
 	if e.Device, e.Credential, e.MachineToken = admission.Device, admission.Credential, admission.MachineToken; e.Key == nil {
 		e.Key = admission.Key
 	}
-	if err := hold.Open(dir).HandOver(); err != nil {
+	link, err := settleIn(ctx, dir, e)
+	if err != nil {
 		return nil, err
 	}
-	return settleIn(ctx, dir, e)
+	return link, hold.Open(dir).HandOver()
 }
 
 // settleIn puts the gateway's policy in force, and only then saves e. The caller holds the lock.
@@ -229,7 +227,7 @@ func settleIn(ctx context.Context, dir state.Dir, e *Enrolment) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	return link, writeJSON(dir.Path(enrolmentFile), e, 0o600)
+	return link, writeJSON(dir.EnrolmentFile(), e, 0o600)
 }
 
 // Leave unties the folder from its gateway, and takes the gateway's policy out of force. On a managed
@@ -243,7 +241,7 @@ func Leave(dir state.Dir, view *host.View) error {
 		return err
 	}
 	defer lock.Close()
-	return errors.Join(remove(dir.Path(enrolmentFile)), remove(dir.Path(adoptedFile)), remove(dir.Path(reportedFile)), remove(dir.RoutesFile()),
+	return errors.Join(remove(dir.EnrolmentFile()), remove(dir.Path(adoptedFile)), remove(dir.Path(reportedFile)), remove(dir.RoutesFile()),
 		active.Activate(dir, active.Fleet, nil, nil), remove(dir.PersonFile()))
 }
 

@@ -36,11 +36,11 @@ func Share(dir state.Dir, view *host.View) (bool, error) {
 			err = atomicfile.Write(system.PersonFile(), person, 0o644)
 		}
 	}
-	return true, errors.Join(err, atomicfile.Write(active.FirstPolicy(view), source, 0o644), writeJSON(system.Path(enrolmentFile), e, 0o644))
+	return true, errors.Join(err, atomicfile.Write(active.FirstPolicy(view), source, 0o644), writeJSON(system.EnrolmentFile(), e, 0o644))
 }
 
 // Managed reports whether the machine has been enrolled for all its accounts.
-func Managed(view *host.View) bool { return view.Exists(state.System(view).Path(enrolmentFile)) }
+func Managed(view *host.View) bool { return view.Exists(state.System(view).EnrolmentFile()) }
 
 // unshare removes what Share wrote. Accounts that have enrolled stay so until each leaves.
 func unshare(view *host.View) error {
@@ -48,7 +48,7 @@ func unshare(view *host.View) error {
 		return nil
 	}
 	system := state.System(view)
-	if err := errors.Join(remove(system.Path(enrolmentFile)), remove(active.FirstPolicy(view)), remove(system.PersonFile())); err != nil {
+	if err := errors.Join(remove(system.EnrolmentFile()), remove(active.FirstPolicy(view)), remove(system.PersonFile())); err != nil {
 		return fmt.Errorf("this machine is managed (%w): run this as root or an administrator", err)
 	}
 	_ = os.Remove(string(system)) // it stays if others keep files there

@@ -106,7 +106,7 @@ func (r *Resident) gone() bool {
 }
 
 func (r *Resident) enrolments() [2]host.Stamp {
-	return [...]host.Stamp{host.StampOf(r.Dir.Path(enrolmentFile)), host.StampOf(state.System(r.View).Path(enrolmentFile))}
+	return [...]host.Stamp{host.StampOf(r.Dir.EnrolmentFile()), host.StampOf(state.System(r.View).EnrolmentFile())}
 }
 
 // serve watches the folder, and leaves all that can block to workers. It returns the size at which it

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"slices"
 
 	"toolgate/internal/call"
@@ -46,7 +47,13 @@ func (s Session) Ingest(ctx context.Context, events []call.Event) (record.Receip
 
 // Drain records what waits in the spool of this machine, which is not enrolled.
 func (s *Service) Drain(ctx context.Context, dir state.Dir) error {
-	return spool.Drain(dir, func(events []call.Event) error { return s.ingest(ctx, store.Source{}, events) })
+	return spool.Drain(dir, func(events []call.Event) error {
+		// A process that began before an enrolment must not take the calls that came after it.
+		if _, err := os.Stat(dir.EnrolmentFile()); err == nil {
+			return errors.New("this machine has just been enrolled, so its calls go to the gateway")
+		}
+		return s.ingest(ctx, store.Source{}, events)
+	})
 }
 
 // ingest records events that have no sender to tell of a rejection.

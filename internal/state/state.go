@@ -32,6 +32,9 @@ func (d Dir) Path(elem ...string) string { return filepath.Join(string(d), filep
 // Cache returns the folder for host.Remember.
 func (d Dir) Cache() string { return d.Path("cache") }
 
+// EnrolmentFile ties the folder to a gateway. On a managed machine the system's folder has one too.
+func (d Dir) EnrolmentFile() string { return d.Path("enrolment.json") }
+
 // SyncLock returns the file that a running sync keeps locked.
 func (d Dir) SyncLock() string { return d.Path("sync.lock") }
 
