@@ -25,6 +25,10 @@ const (
 	recheckEvery = 30 * time.Second
 	// maxOpen is how many requests and streams one caller can have open on one server.
 	maxOpen = 256
+	// heapFloor is how much more a gateway that relays allocates between collections. Its live heap can
+	// be so small that the collector would run every few hundred calls, and a higher GOGC would
+	// multiply the heap of a large fleet.
+	heapFloor = 32 << 20
 )
 
 // relays serves /mcp/NAME for each approved remote server.
@@ -36,6 +40,8 @@ type relays struct {
 
 	mu     sync.Mutex
 	routes map[string]*route
+	// ballast is heapFloor bytes that are never touched, from the first route on.
+	ballast []byte
 }
 
 // route is one server's relay. It is replaced, with its sessions, when an admin changes the server.
@@ -141,7 +147,9 @@ func (m *relays) route(ctx context.Context, name string) (*route, error) {
 		if known, err = m.newRoute(u); err != nil {
 			return nil, err
 		}
-		m.routes[name] = known
+		if m.routes[name] = known; m.ballast == nil {
+			m.ballast = make([]byte, heapFloor)
+		}
 	}
 	known.version = version
 	return known, nil
