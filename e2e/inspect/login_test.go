@@ -81,7 +81,8 @@ func TestLoginUsesCursorsFixedClientAndCallback(t *testing.T) {
 
 func TestAServerBehindTheProxyIsReachedDirectly(t *testing.T) {
 	l := newLaptop(t)
-	db, wiki := l.server(), []string{"proxy", "--name", "wiki", "--url", mcptest.NewProtected(t, 3600).URL}
+	server := mcptest.NewProtected(t, 3600)
+	db, wiki := l.server(), []string{"proxy", "--name", "wiki", "--url", server.URL}
 	through := func(want string) {
 		t.Helper()
 		const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"a","version":"1"}}}`
@@ -96,6 +97,8 @@ func TestAServerBehindTheProxyIsReachedDirectly(t *testing.T) {
 	l.apply(dbPolicy)
 	through("toolgate mcp login wiki")
 	l.login("login", "wiki")
+	through("serverInfo")
+	server.Revoke(false)
 	through("serverInfo")
 	l.expect("mcp list-tools wiki", 0, "greet")
 	l.expect("mcp list-tools db", 0, "drop_table  deny")

@@ -129,7 +129,7 @@ func (l *Local) remote() (*upstream.Remote, error) {
 	}
 	if remote.Header["Authorization"] == nil {
 		remote.Transport = &signin.Transport{Store: signin.OpenStore(l.Dir, l.View), URL: d.URL, Base: remote.Transport}
-		remote.SignIn = fmt.Sprintf("run '%s', or give --header", text.Command("toolgate", "mcp", "login", cmp.Or(d.Name, "NAME")))
+		remote.SignIn = fmt.Sprintf("try again, and if that fails run '%s', or give --header", text.Command("toolgate", "mcp", "login", cmp.Or(d.Name, "NAME")))
 	}
 	return remote, err
 }

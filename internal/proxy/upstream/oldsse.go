@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/proxy/wire"
 )
 
 // eventLink speaks HTTP+SSE, the transport of 2024-11-05: one stream from the server, which first
@@ -65,7 +66,11 @@ func (l *eventLink) Read() (*jsonrpc.Message, error) {
 }
 
 func (l *eventLink) Write(message []byte) error {
-	response, err := l.remote.send(l.ctx, http.MethodPost, l.post, http.Header{}, message)
+	r, _, err := wire.ParseRequest(message)
+	if err != nil {
+		return err
+	}
+	response, err := l.remote.send(l.ctx, http.MethodPost, l.post, http.Header{}, r)
 	if err != nil {
 		return err
 	}

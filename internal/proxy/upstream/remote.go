@@ -41,14 +41,11 @@ func ParseURL(address string) (*url.URL, error) {
 
 // Do implements Endpoint.
 func (r *Remote) Do(ctx context.Context, method string, header http.Header, message *wire.Request) (*Reply, error) {
-	var body []byte
 	var id jsontext.Value
-	if message != nil {
-		if body = message.Raw; message.IsRequest() {
-			id = message.ID
-		}
+	if message != nil && message.IsRequest() {
+		id = message.ID
 	}
-	response, err := r.send(ctx, method, r.URL, header, body) //nolint:bodyclose // the reply closes it
+	response, err := r.send(ctx, method, r.URL, header, message) //nolint:bodyclose // the reply closes it
 	if err != nil {
 		return nil, err
 	}
@@ -61,13 +58,17 @@ var (
 	contentJSON  = []string{"application/json"}
 )
 
-func (r *Remote) send(ctx context.Context, method string, to *url.URL, header http.Header, body []byte) (*http.Response, error) {
+func (r *Remote) send(ctx context.Context, method string, to *url.URL, header http.Header, message *wire.Request) (*http.Response, error) {
 	maps.Copy(header, r.Header)
 	request := &http.Request{Method: method, URL: to, Header: header}
 	header["Accept"] = acceptEvents
-	if body != nil {
-		// Without GetBody, net/http cannot send the body a second time.
-		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	if message != nil {
+		request.Body, request.ContentLength = io.NopCloser(bytes.NewReader(message.Raw)), int64(len(message.Raw))
+		// Without GetBody, no transport can send the body a second time. With it, a refused token is
+		// refreshed in passing, where a failed handshake would make the client give the server up.
+		if message.Method == wire.Initialize || message.Method == wire.Discover || message.Method == wire.ListTools {
+			request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(message.Raw)), nil }
+		}
 		header["Accept"], header["Content-Type"] = acceptBoth, contentJSON
 	}
 	if password, _ := to.User.Password(); to.User != nil && header["Authorization"] == nil {
