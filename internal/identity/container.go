@@ -1,6 +1,10 @@
 package identity
 
-import "strings"
+import (
+	"strings"
+
+	"toolgate/internal/text"
+)
 
 // containerSwitches are the flags of `docker run` and `podman run` that take no value.
 const containerSwitches = "--rm --interactive --tty --detach --init --privileged --read-only --publish-all --quiet " +
@@ -15,7 +19,7 @@ const containerValues = "--env --env-file --volume --mount --name --network --ne
 
 func containerFlagTakesValue(name string) bool {
 	if strings.HasPrefix(name, "--") {
-		return !among(name, containerSwitches)
+		return !text.Among(name, containerSwitches)
 	}
 	// Short switches can be run together, and a short flag can have its value attached.
 	return len(strings.TrimLeft(name[1:], "itdPq")) == 1
@@ -23,7 +27,7 @@ func containerFlagTakesValue(name string) bool {
 
 func (l *launch) container(args []string) bool {
 	global, args := parseOptions(args, func(name string) bool {
-		return among(name, "-H --host -c --context --config -l --log-level --url --connection --root")
+		return text.Among(name, "-H --host -c --context --config -l --log-level --url --connection --root")
 	})
 	if len(args) > 0 && args[0] == "container" {
 		args = args[1:]
@@ -36,7 +40,7 @@ func (l *launch) container(args []string) bool {
 		return false
 	}
 	for _, o := range global {
-		if !among(o.name, "-l --log-level -D --debug") {
+		if !text.Among(o.name, "-l --log-level -D --debug") {
 			l.unknownFlag("the container engine", o)
 		}
 	}
@@ -52,7 +56,7 @@ func (l *launch) container(args []string) bool {
 			l.setenv(short[1:] + "=" + o.value)
 		case o.name == "--env-file":
 			l.envFile(o.value)
-		case o.name == "--rootfs", short == "" && strings.HasPrefix(o.name, "--") && !among(o.name, containerSwitches) && !among(o.name, containerValues):
+		case o.name == "--rootfs", short == "" && strings.HasPrefix(o.name, "--") && !text.Among(o.name, containerSwitches) && !text.Among(o.name, containerValues):
 			l.unknownFlag("the container", o)
 		case (o.name == "--volume" || o.name == "--mount" || strings.HasPrefix(short, "v")) && mountsOverCode(strings.TrimPrefix(short, "v")+o.value):
 			l.doubt("it mounts files over the image's own programs")
@@ -74,14 +78,14 @@ func mountsOverCode(mount string) bool {
 	}
 	for i, part := range strings.FieldsFunc(mount, func(r rune) bool { return r == ':' || r == ',' }) {
 		key, value, assigns := strings.Cut(part, "=")
-		if assigns && !among(key, "dst destination target") || !assigns && i == 0 {
+		if assigns && !text.Among(key, "dst destination target") || !assigns && i == 0 {
 			continue
 		} else if assigns {
 			part = value
 		}
 		top, below, _ := strings.Cut(strings.TrimPrefix(clean(part), "/"), "/")
-		if strings.HasPrefix(part, "/") && (among(top, "bin sbin lib lib64 server") || top == "usr" && !strings.Contains(below, "ca-certificates") && below != "share/zoneinfo" ||
-			top == "app" && (below == "" || among(strings.Split(below, "/")[0], "dist src build node_modules .venv")) || part == "/etc/ld.so.preload") {
+		if strings.HasPrefix(part, "/") && (text.Among(top, "bin sbin lib lib64 server") || top == "usr" && !strings.Contains(below, "ca-certificates") && below != "share/zoneinfo" ||
+			top == "app" && (below == "" || text.Among(strings.Split(below, "/")[0], "dist src build node_modules .venv")) || part == "/etc/ld.so.preload") {
 			return true
 		}
 	}
@@ -102,7 +106,7 @@ func Image(reference string) (identity, version string) {
 	if !found || !strings.ContainsAny(registry, ".:") && registry != "localhost" {
 		registry, path = "docker.io", lowerASCII(name)
 	}
-	if among(registry, "docker.io index.docker.io registry-1.docker.io") {
+	if text.Among(registry, "docker.io index.docker.io registry-1.docker.io") {
 		if registry = "docker.io"; !strings.Contains(path, "/") {
 			path = "library/" + path
 		}

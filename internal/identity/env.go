@@ -18,7 +18,7 @@ const loaders = "NODE_PATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT DYLD_INSERT_LIBRA
 func loadsCode(options string) bool {
 	return slices.ContainsFunc(fields(options), func(word string) bool {
 		flag, _, _ := strings.Cut(strings.ReplaceAll(word, "_", "-"), "=")
-		return among(flag, "-r --require --import --loader --experimental-loader --preload --env-file --openssl-config --snapshot-blob") ||
+		return text.Among(flag, "-r --require --import --loader --experimental-loader --preload --env-file --openssl-config --snapshot-blob") ||
 			strings.HasPrefix(flag, "--inspect") || strings.HasPrefix(flag, "-javaagent") || strings.HasPrefix(flag, "-agent") || strings.HasPrefix(flag, "-Xbootclasspath")
 	})
 }
@@ -32,9 +32,9 @@ func (l *launch) checkEnv() {
 		case value == "":
 		case upper == "PYTHONPATH" && strings.HasPrefix(l.server.Identity, "command:./") && !slices.ContainsFunc(paths, l.outsideCheckout):
 			// A project's own server that finds its own modules.
-		case among(upper, loaders) || strings.HasPrefix(upper, "BASH_FUNC_"),
-			among(upper, "NODE_OPTIONS BUN_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS") && loadsCode(value),
-			among(upper, "PATH HOME USERPROFILE XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME DOCKER_CONFIG UV_CACHE_DIR UV_TOOL_DIR PIPX_HOME") &&
+		case text.Among(upper, loaders) || strings.HasPrefix(upper, "BASH_FUNC_"),
+			text.Among(upper, "NODE_OPTIONS BUN_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS") && loadsCode(value),
+			text.Among(upper, "PATH HOME USERPROFILE XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME DOCKER_CONFIG UV_CACHE_DIR UV_TOOL_DIR PIPX_HOME") &&
 				slices.ContainsFunc(paths, func(p string) bool {
 					return !strings.HasPrefix(p, "$") && !strings.HasPrefix(p, "%") && l.untrustedPath(p)
 				}),
@@ -102,7 +102,7 @@ func (l *launch) index(address string) {
 	switch {
 	case !ok:
 		l.doubt("it names a package index that is not a plain HTTP address")
-	case !among(index, "https://registry.npmjs.org https://registry.yarnpkg.com https://pypi.org/simple"):
+	case !text.Among(index, "https://registry.npmjs.org https://registry.yarnpkg.com https://pypi.org/simple"):
 		l.server.Indexes = append(l.server.Indexes, index)
 	}
 }

@@ -210,16 +210,6 @@ func parseOptions(args []string, takesValue func(name string) bool) (options []o
 	return options, args
 }
 
-// among reports whether name is one of the space-separated names.
-func among(name, names string) bool {
-	for candidate := range strings.FieldsSeq(names) {
-		if candidate == name {
-			return true
-		}
-	}
-	return false
-}
-
 // unknownFlag doubts a launcher's flag that is not known to leave the code alone.
 func (l *launch) unknownFlag(launcher string, o option) {
 	l.doubt(launcher + " is given " + quotable(o.name) + ", which can change what runs")

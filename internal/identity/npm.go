@@ -18,7 +18,7 @@ const (
 )
 
 func npmFlagTakesValue(name string) bool {
-	return among(name, npmValues) || strings.HasSuffix(name, ":registry")
+	return text.Among(name, npmValues) || strings.HasSuffix(name, ":registry")
 }
 
 func (l *launch) npm(launcher string, args []string) bool {
@@ -30,7 +30,7 @@ func (l *launch) npm(launcher string, args []string) bool {
 			packages = append(packages, o.value)
 		case o.name == "--registry" || strings.HasSuffix(o.name, ":registry"):
 			l.index(o.value)
-		case !among(o.name, npmHarmless) && (o.name != "--bun" || !strings.HasPrefix(launcher, "bun")):
+		case !text.Among(o.name, npmHarmless) && (o.name != "--bun" || !strings.HasPrefix(launcher, "bun")):
 			l.unknownFlag(launcher, o)
 		}
 	}
@@ -59,7 +59,7 @@ func (l *launch) npm(launcher string, args []string) bool {
 	switch {
 	case name == "mcp-remote" && l.mcpRemote(rest):
 		l.localPackage(name)
-	case among(name, "tsx ts-node") && l.interpreter(name, rest):
+	case text.Among(name, "tsx ts-node") && l.interpreter(name, rest):
 	default:
 		l.localPackage(name)
 		l.targets(rest)
@@ -89,7 +89,7 @@ func isPackageName(name string) bool {
 }
 
 func isArchive(name string) bool {
-	return among(filepath.Ext(lowerASCII(name)), ".tgz .tar .gz .whl .zip .py")
+	return text.Among(filepath.Ext(lowerASCII(name)), ".tgz .tar .gz .whl .zip .py")
 }
 
 // isAlias reports whether what stands for a version is a path, a URL or a variable that could be either.
@@ -141,7 +141,7 @@ func (l *launch) npmSettings(launcher, pkg string) {
 		case name == "registry", name == strings.ReplaceAll(scope, "_", "-")+":registry":
 			l.index(value)
 		case name == "node-options" && !loadsCode(value):
-		case among(name, "node-options script-shell shell call package package[] userconfig globalconfig prefix cache onload-script pnpmfile global-pnpmfile"):
+		case text.Among(name, "node-options script-shell shell call package package[] userconfig globalconfig prefix cache onload-script pnpmfile global-pnpmfile"):
 			l.doubt(where + " sets " + quotable(name) + ", which can change what runs")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"toolgate/internal/mask"
+	"toolgate/internal/text"
 )
 
 // program identifies a plain program or script.
@@ -65,7 +66,7 @@ func (l *launch) unpublished(spec string) {
 }
 
 func isInterpreter(name string) bool {
-	return among(strings.TrimRight(name, "0123456789."), "node nodejs bun deno tsx ts-node python pythonw py pypy ruby perl php java dotnet pwsh powershell")
+	return text.Among(strings.TrimRight(name, "0123456789."), "node nodejs bun deno tsx ts-node python pythonw py pypy ruby perl php java dotnet pwsh powershell")
 }
 
 // interpreter identifies the script or module that an interpreter is given.
@@ -75,7 +76,7 @@ func (l *launch) interpreter(name string, args []string) bool {
 		word := args[0]
 		flag, value, assigned := strings.Cut(word, "=")
 		args = args[1:]
-		takesValue := python && among(flag, "-m -W -X") || among(strings.ToLower(flag),
+		takesValue := python && text.Among(flag, "-m -W -X") || text.Among(strings.ToLower(flag),
 			"-r --require --import --loader --experimental-loader --preload --env-file --env-file-if-exists -cp -classpath --class-path -executionpolicy")
 		if takesValue && !assigned && len(args) > 0 {
 			value, args = args[0], args[1:]
@@ -84,11 +85,11 @@ func (l *launch) interpreter(name string, args []string) bool {
 		case python && strings.HasPrefix(flag, "-m"):
 			l.module(cmp.Or(flag[2:], value), args)
 			return true
-		case among(strings.ToLower(flag), "-e --eval -p --print -c -command -encodedcommand") && (!python || flag == "-c"):
+		case text.Among(strings.ToLower(flag), "-e --eval -p --print -c -command -encodedcommand") && (!python || flag == "-c"):
 			l.server.Identity = "command:" + name
 			l.doubt("it runs code that is written in its definition")
 			return true
-		case among(flag, "--env-file --env-file-if-exists"):
+		case text.Among(flag, "--env-file --env-file-if-exists"):
 			l.envFile(value)
 		case !leavesCodeAlone(name, flag, value):
 			l.unknownFlag(name, option{name: flag})
@@ -130,14 +131,14 @@ func leavesCodeAlone(interpreter, flag, value string) bool {
 	switch {
 	case strings.HasPrefix(interpreter, "py"):
 		return strings.Trim(flag[1:], "uBOEsSIqPbv0123456789.") == "" || flag == "-W" && !strings.Contains(value, ".") || flag == "-X" && strings.HasPrefix(value, "utf8")
-	case interpreter == "deno" && among(flag, "-N -R -W -E -S --node-modules-dir"):
+	case interpreter == "deno" && text.Among(flag, "-N -R -W -E -S --node-modules-dir"):
 		return true
 	case interpreter == "java":
-		return among(flag, "-jar -server --add-opens --enable-preview --enable-native-access") || starts("-Xm", "-Xss", "-XX:+Use", "-XX:Max") ||
+		return text.Among(flag, "-jar -server --add-opens --enable-preview --enable-native-access") || starts("-Xm", "-Xss", "-XX:+Use", "-XX:Max") ||
 			starts("-D") && !strings.ContainsAny(value, `/\:`) && !starts("-Djava.", "-Dloader.", "-Djdk.")
 	}
 	return starts("--no-", "--allow-", "--deny-", "--unstable", "--max-", "--trace-", "--use-") ||
-		among(strings.ToLower(flag), "-a -l -u -x -w -q -- --quiet --bun --login --enable-source-maps --disable-warning --dns-result-order --stack-size "+
+		text.Among(strings.ToLower(flag), "-a -l -u -x -w -q -- --quiet --bun --login --enable-source-maps --disable-warning --dns-result-order --stack-size "+
 			"--experimental-strip-types --experimental-vm-modules --experimental-sqlite --experimental-fetch --experimental-modules --experimental-specifier-resolution "+
 			"-file -noprofile -nologo -noninteractive -executionpolicy")
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"toolgate/internal/text"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 		"--directory --project --env-file --index-strategy --extra --group --package --exclude-newer --link-mode"
 )
 
-func uvFlagTakesValue(name string) bool { return among(name, uvValues) }
+func uvFlagTakesValue(name string) bool { return text.Among(name, uvValues) }
 
 // uvFlags handles the flags that uv's commands and pipx share, and returns the package of --from.
 func (l *launch) uvFlags(launcher string, options []option) (from string) {
@@ -25,17 +27,17 @@ func (l *launch) uvFlags(launcher string, options []option) (from string) {
 		switch {
 		case o.name == "--from" || o.name == "--spec":
 			from = o.value
-		case among(o.name, uvIndexes):
+		case text.Among(o.name, uvIndexes):
 			if name, address, named := strings.Cut(o.value, "="); named && isPackageName(name) {
 				o.value = address
 			}
 			l.index(o.value)
-		case among(o.name, "-w --with --with-editable --with-requirements"):
+		case text.Among(o.name, "-w --with --with-editable --with-requirements"):
 			l.doubt("it installs an extra package")
 		case o.name == "--directory":
 			l.dir = l.absolute(o.value)
 		case (o.name == "-p" || o.name == "--python") && !strings.ContainsAny(o.value, `/\`):
-		case !among(o.name, uvHarmless):
+		case !text.Among(o.name, uvHarmless):
 			l.unknownFlag(launcher, o)
 		}
 	}
@@ -107,7 +109,7 @@ func (l *launch) uvRun(args []string) bool {
 	// A package that is added under the name of the command is what runs, and no extra one.
 	own := slices.IndexFunc(options, func(o option) bool {
 		pkg, _ := splitPyPI(o.value)
-		return among(o.name, "-w --with") && pkg == rest[0] && !among(name, "mcp fastmcp") && !isLauncher(name)
+		return text.Among(o.name, "-w --with") && pkg == rest[0] && !text.Among(name, "mcp fastmcp") && !isLauncher(name)
 	})
 	if own >= 0 {
 		options[own].name = "--from"
@@ -119,7 +121,7 @@ func (l *launch) uvRun(args []string) bool {
 		l.doubtFiles("pyproject.toml", "uv.toml", ".venv")
 	case isInterpreter(name):
 		l.run(args)
-	case among(name, "mcp fastmcp") && len(args) > 2 && args[1] == "run":
+	case text.Among(name, "mcp fastmcp") && len(args) > 2 && args[1] == "run":
 		l.program(l.absolute(args[2]), args[3:])
 	default:
 		l.program(l.absolute(args[0]), args[1:])

@@ -7,6 +7,7 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/mask"
+	"toolgate/internal/text"
 )
 
 // URL returns the identity of a server at raw, and false if raw is not plainly an HTTP address.
@@ -17,7 +18,7 @@ func URL(raw string) (string, bool) {
 	}
 	u, err := url.Parse(raw)
 	// Go takes a backslash literally, where the agents' own URL parsers take it for a slash.
-	if err != nil || u.Hostname() == "" || strings.Contains(raw, `\`) || !among(u.Scheme, "http https ws wss") {
+	if err != nil || u.Hostname() == "" || strings.Contains(raw, `\`) || !text.Among(u.Scheme, "http https ws wss") {
 		return "", false
 	}
 	hostname := strings.TrimSuffix(lowerASCII(u.Hostname()), ".")
@@ -84,7 +85,7 @@ func (l *launch) mcpRemote(args []string) bool {
 			for value == "" && i+1 < len(args) && !strings.HasPrefix(args[i+1], "--") && !strings.Contains(args[i+1], ":") {
 				i++
 			}
-		} else if among(args[i], "--transport --host --resource --static-oauth-client-metadata --static-oauth-client-info") {
+		} else if text.Among(args[i], "--transport --host --resource --static-oauth-client-metadata --static-oauth-client-info") {
 			i++
 		} else if address == "" && !strings.HasPrefix(args[i], "-") {
 			address = args[i]

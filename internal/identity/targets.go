@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"toolgate/internal/mask"
+	"toolgate/internal/text"
 )
 
 // maxTargets bounds what one definition puts in a record.
@@ -63,7 +64,7 @@ func (l *launch) addHosts(list string) {
 			hostname, _, _ = strings.Cut(hostname, ":")
 		}
 		hostname = strings.TrimSuffix(hostname, ".")
-		if strings.Trim(hostname, "0123456789") == "" || hostname[0] == '-' || len(hostname) > 253 || among(hostname, "true false") ||
+		if strings.Trim(hostname, "0123456789") == "" || hostname[0] == '-' || len(hostname) > 253 || text.Among(hostname, "true false") ||
 			strings.Trim(hostname, "abcdefghijklmnopqrstuvwxyz0123456789.-_:") != "" {
 			continue
 		}

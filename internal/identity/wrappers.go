@@ -4,10 +4,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"toolgate/internal/text"
 )
 
 func (l *launch) envCommand(args []string) bool {
-	options, args := parseOptions(args, func(name string) bool { return among(name, "-u --unset -C --chdir -S --split-string -P") })
+	options, args := parseOptions(args, func(name string) bool { return text.Among(name, "-u --unset -C --chdir -S --split-string -P") })
 	for _, o := range options {
 		switch o.name {
 		case "-i", "--ignore-environment", "-u", "--unset":
@@ -28,10 +30,10 @@ func (l *launch) envCommand(args []string) bool {
 }
 
 func (l *launch) cmdCommand(args []string) bool {
-	for len(args) > 0 && among(strings.ToLower(args[0]), "/d /s /q") {
+	for len(args) > 0 && text.Among(strings.ToLower(args[0]), "/d /s /q") {
 		args = args[1:]
 	}
-	if len(args) < 2 || !among(strings.ToLower(args[0]), "/c /k") {
+	if len(args) < 2 || !text.Among(strings.ToLower(args[0]), "/c /k") {
 		return false
 	}
 	if args = args[1:]; len(args) == 1 {
@@ -46,12 +48,12 @@ func (l *launch) cmdCommand(args []string) bool {
 
 // shell sees through `sh -c` with one plain command. Of a longer script it names the last command.
 func (l *launch) shell(name string, args []string) bool {
-	options, rest := parseOptions(args, func(name string) bool { return among(name, "-o --rcfile --init-file") })
+	options, rest := parseOptions(args, func(name string) bool { return text.Among(name, "-o --rcfile --init-file") })
 	if len(rest) == 0 || !slices.ContainsFunc(options, func(o option) bool { return !strings.HasPrefix(o.name, "--") && strings.Contains(o.name, "c") }) {
 		return l.interpreter(name, args)
 	}
 	for _, o := range options {
-		if !among(o.name, "-c -l -lc -e -ec -i -ic -lic --login") {
+		if !text.Among(o.name, "-c -l -lc -e -ec -i -ic -lic --login") {
 			l.unknownFlag(name, o)
 		}
 	}
@@ -151,7 +153,7 @@ func spacedFolder(path string) bool {
 }
 
 func isLauncher(name string) bool {
-	return isInterpreter(name) || among(name, "npx bunx pnpm uvx uv pipx docker podman env cmd sh bash zsh go toolgate")
+	return isInterpreter(name) || text.Among(name, "npx bunx pnpm uvx uv pipx docker podman env cmd sh bash zsh go toolgate")
 }
 
 func hasExtension(path string) bool {

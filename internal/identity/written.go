@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"toolgate/internal/text"
 )
 
 // Written puts an identity, or a glob of them, as a person wrote it into the form that Of gives.
@@ -14,9 +16,9 @@ func Written(written string) (string, error) {
 	switch kind = lowerASCII(kind); {
 	case written == "*":
 		return written, nil
-	case among(kind, "http https ws wss"):
+	case text.Among(kind, "http https ws wss"):
 		return writtenURL(written)
-	case rest == "" || !among(kind, "npm pypi oci command name"):
+	case rest == "" || !text.Among(kind, "npm pypi oci command name"):
 		return "", errors.New("start it with https://, npm:, pypi:, oci:, command: or name:, as \"toolgate mcp list\" shows it")
 	case kind == "name" || rest == "*":
 		return kind + ":" + rest, nil

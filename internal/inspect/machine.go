@@ -115,8 +115,8 @@ func (m *Machine) Named(name string) ([]*Server, error) {
 		return found, nil
 	}
 	hint := "'toolgate mcp list' shows them all"
-	if i := slices.IndexFunc(names, func(other string) bool { return strings.EqualFold(other, name) }); i >= 0 {
-		hint = fmt.Sprintf("did you mean %q?", names[i])
+	if near := text.Nearest(name, names); near != "" {
+		hint = fmt.Sprintf("did you mean %q?", near)
 	}
 	return nil, fmt.Errorf("no server is named %q: %s%s", name, hint, strings.Join(slices.Compact(broken), ""))
 }

@@ -2,8 +2,8 @@ package learn
 
 import (
 	"slices"
-	"strings"
-	"unicode"
+
+	"toolgate/internal/text"
 )
 
 // risk is a reason to ask before a tool runs.
@@ -17,9 +17,9 @@ var (
 
 // riskOf guesses from a tool's name, which is all that the record knows of it.
 func riskOf(tool string) (risk, bool) {
-	words := wordsOf(tool)
+	words := text.Words(tool)
 	among := func(list string) func(string) bool {
-		return func(word string) bool { return strings.Contains(" "+list+" ", " "+word+" ") }
+		return func(word string) bool { return text.Among(word, list) }
 	}
 	// What follows a verb that reads is a noun, as in list_refunds, unless another verb is joined on.
 	if i := slices.IndexFunc(words, among("get list read search retrieve fetch find describe show view preview count")); i >= 0 {
@@ -45,18 +45,4 @@ func riskOf(tool string) (risk, bool) {
 		return movesMoney, true
 	}
 	return risk{}, false
-}
-
-// wordsOf splits a name at punctuation and where a capital follows a small letter.
-func wordsOf(name string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
 }

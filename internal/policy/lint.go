@@ -9,6 +9,7 @@ import (
 	"toolgate/internal/identity"
 	"toolgate/internal/mask"
 	"toolgate/internal/policy/yamltree"
+	"toolgate/internal/text"
 )
 
 // identity reads an entry of match.
@@ -108,7 +109,7 @@ func (r *parser) lint() {
 		}
 		// A group that the policy does not have may come from enrolment, so only a slip is pointed out.
 		for _, group := range rule.Only.Groups {
-			if near := nearest(group, groups); near != "" && !containsFold(groups, group) {
+			if near := text.Nearest(group, groups); near != "" && !containsFold(groups, group) {
 				r.warn(rule.Line, fmt.Sprintf("group %q is not under groups", group), fmt.Sprintf("did you mean %q? If it comes from enrolment, list it without members", near))
 			}
 		}
@@ -125,7 +126,7 @@ func (r *parser) lintPins(rule *Rule, entry *Server) {
 		if containsFold(pinned, tool) || isGlob(tool) {
 			continue
 		}
-		if near := nearest(tool, pinned); near != "" {
+		if near := text.Nearest(tool, pinned); near != "" {
 			r.warn(rule.Line, fmt.Sprintf("server %q has no pinned tool %q", entry.Name, tool), fmt.Sprintf("did you mean %q?", near))
 		}
 	}

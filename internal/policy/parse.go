@@ -12,6 +12,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/policy/when"
 	"toolgate/internal/policy/yamltree"
+	"toolgate/internal/text"
 )
 
 // Parse checks and compiles a policy. The policy is nil if any problem is more than a warning.
@@ -182,7 +183,7 @@ func (r *parser) entry(n *yamltree.Node, rule string) *Server {
 	}
 	if name != "" && len(r.problems) < 2*maxProblems {
 		suggestion := "add it under servers, with its identity as match"
-		if near := nearest(name, slices.Sorted(maps.Keys(r.servers))); near != "" {
+		if near := text.Nearest(name, slices.Sorted(maps.Keys(r.servers))); near != "" {
 			suggestion = fmt.Sprintf("did you mean %q?", near)
 		}
 		r.fail(n, fmt.Sprintf("rule %q can never match, because server %q is not under servers", rule, name), suggestion)

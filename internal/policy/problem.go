@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"toolgate/internal/text"
 )
 
 // Problem is a mistake in a file. Its message and suggestion can quote the file.
@@ -47,45 +49,11 @@ func (ps Problems) Err() error {
 
 // suggest names the choice that was probably meant, or else all of a few.
 func suggest(got string, choices []string) string {
-	if near := nearest(got, choices); near != "" {
+	if near := text.Nearest(got, choices); near != "" {
 		return fmt.Sprintf("did you mean %q?", near)
 	}
 	if len(choices) > 16 {
 		return "use one of " + strings.Join(choices[:16], ", ") + " and so on"
 	}
 	return "use one of " + strings.Join(choices, ", ")
-}
-
-// nearest returns the choice that got is a slip for, or "".
-func nearest(got string, choices []string) string {
-	const longest = 64
-	best, least := "", min(2, len(got)/2)+1
-	for _, choice := range choices {
-		if len(got) > longest || len(choice) > longest {
-			continue
-		}
-		if d := distance(strings.ToLower(got), strings.ToLower(choice)); d < least {
-			best, least = choice, d
-		}
-	}
-	return best
-}
-
-// distance counts the bytes to insert, delete or replace to turn a into b.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

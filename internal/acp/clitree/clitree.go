@@ -13,6 +13,7 @@ import (
 
 	"toolgate/internal/acp/fault"
 	"toolgate/internal/rawjson"
+	"toolgate/internal/text"
 )
 
 //go:embed cli-tree.json
@@ -102,8 +103,8 @@ func withheld(word string, allowed []string) string {
 // subcommand reports whether Cursor Agent has a command of that name. A parser can take one for a
 // command even after "--", and would then sign out or update rather than answer.
 func subcommand(word string) bool {
-	return slices.Contains(strings.Fields(`about acp agent create-chat generate-rule help install-shell-integration login logout
-		ls mcp models resume rule status uninstall-shell-integration update upgrade whoami worker`), word)
+	return text.Among(word, `about acp agent create-chat generate-rule help install-shell-integration login logout
+		ls mcp models resume rule status uninstall-shell-integration update upgrade whoami worker`)
 }
 
 // Words returns the command line for arguments that fit the command's parameters.

@@ -6,36 +6,24 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"toolgate/internal/inspect/client"
+	"toolgate/internal/text"
 )
 
 // Each list is words with a space on either side.
 const (
-	commandWords = " command commands cmd cmdline commandline script shell bash argv "
-	codeWords    = " code function expression source snippet program js javascript python "
-	fileWords    = " file files filename filenames filepath path paths dir directory folder outfile "
-	runWords     = " run runs exec execute executes eval evaluate evaluates spawn spawns "
-	runnable     = " shell bash zsh powershell terminal subprocess command commands script scripts code javascript python applescript "
-	negations    = " not never cannot no without t " // the last is what is left of "n't"
+	commandWords = "command commands cmd cmdline commandline script shell bash argv"
+	codeWords    = "code function expression source snippet program js javascript python"
+	fileWords    = "file files filename filenames filepath path paths dir directory folder outfile"
+	runWords     = "run runs exec execute executes eval evaluate evaluates spawn spawns"
+	runnable     = "shell bash zsh powershell terminal subprocess command commands script scripts code javascript python applescript"
+	negations    = "not never cannot no without t" // the last is what is left of "n't"
 )
 
-func among(list, word string) bool { return strings.Contains(list, " "+word+" ") }
-
-// words splits prose, snake_case or camelCase into lower-case words.
+// words is text.Words, with the names that it would cut in two made whole.
 func words(s string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range s {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	joined := strings.NewReplacer("java script", "javascript", "power shell", "powershell").Replace(spaced.String())
-	return strings.FieldsFunc(joined, func(r rune) bool { return !unicode.IsLetter(r) })
+	return strings.Fields(strings.NewReplacer("java script", "javascript", "power shell", "powershell").Replace(strings.Join(text.Words(s), " ")))
 }
 
 // freeText reports whether the caller can put any text in an argument.
@@ -46,7 +34,7 @@ func freeText(a client.Argument) bool {
 // subject returns the word that says what an argument is: "path" for outputPath, "file" for file_name.
 func subject(a client.Argument) string {
 	parts := words(a.Name)
-	if n := len(parts); n > 1 && among(" name names line text string ", parts[n-1]) {
+	if n := len(parts); n > 1 && text.Among(parts[n-1], "name names line text string") {
 		parts = parts[:n-1]
 	}
 	if len(parts) == 0 {
@@ -59,11 +47,11 @@ func subject(a client.Argument) string {
 func RunsCode(t *client.Tool) string {
 	opening, _, _ := strings.Cut(t.Description, ". ")
 	said := slices.Concat(words(t.Name), words(opening))
-	runs := slices.ContainsFunc(said, func(word string) bool { return among(runWords, word) })
+	runs := slices.ContainsFunc(said, func(word string) bool { return text.Among(word, runWords) })
 	for _, a := range t.Arguments {
 		switch about := subject(a); {
 		case !freeText(a):
-		case among(commandWords, about) && (runs || !t.ReadOnly || a.Required), runs && among(codeWords, about):
+		case text.Among(about, commandWords) && (runs || !t.ReadOnly || a.Required), runs && text.Among(about, codeWords):
 			return fmt.Sprintf("its argument %q takes a command or code", a.Name)
 		}
 	}
@@ -79,8 +67,8 @@ func RunsCode(t *client.Tool) string {
 // saysItRuns looks for a verb of running, not negated, with something runnable soon after it.
 func saysItRuns(said []string) bool {
 	for i, word := range said {
-		if among(runWords, word) && (i == 0 || !among(negations, said[i-1])) &&
-			slices.ContainsFunc(said[i+1:min(i+5, len(said))], func(object string) bool { return among(runnable, object) }) {
+		if text.Among(word, runWords) && (i == 0 || !text.Among(said[i-1], negations)) &&
+			slices.ContainsFunc(said[i+1:min(i+5, len(said))], func(object string) bool { return text.Among(object, runnable) }) {
 			return true
 		}
 	}
@@ -93,7 +81,7 @@ func Reach(t *client.Tool) []string {
 	var names []string
 	runs := RunsCode(t) != ""
 	for _, a := range t.Arguments {
-		if about := subject(a); freeText(a) && (among(fileWords, about) || among(commandWords, about) || runs && among(codeWords, about)) {
+		if about := subject(a); freeText(a) && (text.Among(about, fileWords) || text.Among(about, commandWords) || runs && text.Among(about, codeWords)) {
 			names = append(names, a.Name)
 		}
 	}

@@ -1,0 +1,31 @@
+package text
+
+import (
+	"strings"
+	"unicode"
+)
+
+// Among reports whether word is one of those in list, which spaces separate. Such a list is a
+// constant, and so costs nothing when a program starts.
+func Among(word, list string) bool {
+	for candidate := range strings.FieldsSeq(list) {
+		if candidate == word {
+			return true
+		}
+	}
+	return false
+}
+
+// Words splits prose, snake_case or camelCase into lower-case words.
+func Words(s string) []string {
+	var spaced strings.Builder
+	previous := ' '
+	for _, r := range s {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) {
+			spaced.WriteByte(' ')
+		}
+		spaced.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+}
