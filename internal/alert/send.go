@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"toolgate/internal/endpoint"
 	"toolgate/internal/record"
 	"toolgate/internal/store"
 	"toolgate/internal/text"
@@ -103,7 +104,7 @@ func (s *Sender) post(ctx context.Context, m *store.Message) (status int, asked 
 		}
 	}
 	// A redirect could lead to a host that no admin chose.
-	client := http.Client{Timeout: sendTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: sendTimeout, CheckRedirect: endpoint.NoRedirect}
 	response, err := client.Do(request)
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		return 0, 0, failed.Err // without the URL, which can be a credential

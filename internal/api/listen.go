@@ -11,9 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"toolgate/internal/endpoint"
 	"toolgate/internal/host"
-
-	"toolgate/internal/fleet"
 )
 
 // DefaultAddr is where a gateway listens unless it is told otherwise.
@@ -34,7 +33,7 @@ var ErrExposed = errors.New("an address other than loopback needs TLS: pass --tl
 // Private reports whether only this machine can reach the gateway.
 func (e Endpoint) Private() bool {
 	name, _, err := net.SplitHostPort(e.Addr)
-	return err == nil && fleet.Loopback(name) && !e.BehindProxy
+	return err == nil && endpoint.Loopback(name) && !e.BehindProxy
 }
 
 // Listen opens the endpoint, and returns its own URL too.

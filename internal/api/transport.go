@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpproxy"
 
+	"toolgate/internal/endpoint"
 	"toolgate/internal/fleet"
 	"toolgate/internal/text"
 	"toolgate/internal/version"
@@ -53,7 +54,7 @@ func NewClient(route Route, token string) (*Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || u.RawQuery != "" || u.Fragment != "" {
 		return nil, errors.New("the gateway's address must look like https://toolgate.example.com, without a password or a query")
 	}
-	if u.Scheme == "http" && !fleet.Loopback(u.Hostname()) {
+	if u.Scheme == "http" && !endpoint.Loopback(u.Hostname()) {
 		return nil, fmt.Errorf("refusing plain HTTP to %s, which would expose the credential and the record: use https://", u.Host)
 	}
 	proxy := (&httpproxy.Config{HTTPSProxy: route.Proxy, NoProxy: route.NoProxy}).ProxyFunc()
@@ -76,7 +77,7 @@ func NewClient(route Route, token string) (*Client, error) {
 	}
 	return &Client{base: route.URL, token: strings.TrimSpace(token), http: &http.Client{
 		Transport:     transport,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		CheckRedirect: endpoint.NoRedirect,
 	}}, nil
 }
 

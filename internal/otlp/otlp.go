@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"toolgate/internal/call"
+	"toolgate/internal/endpoint"
 	"toolgate/internal/record"
 	"toolgate/internal/store"
 	"toolgate/internal/version"
@@ -138,7 +139,7 @@ func (s *Stream) post(ctx context.Context, batch []*logs.LogRecord) error {
 	}
 	request.Header = s.header.Clone()
 	// Following a redirect would turn the POST into a GET, whose success means nothing.
-	client := http.Client{Timeout: sendTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Timeout: sendTimeout, CheckRedirect: endpoint.NoRedirect}
 	response, err := client.Do(request)
 	if err != nil {
 		return err

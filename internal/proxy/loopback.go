@@ -6,10 +6,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 	"time"
+
+	"toolgate/internal/endpoint"
 )
 
 // Listen opens a loopback address. Nobody signs in to it, so no other is allowed. A bare ":PORT" is
@@ -22,15 +23,10 @@ func Listen(address string) (net.Listener, error) {
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
 	}
-	if !loopback(host) {
+	if !endpoint.Loopback(host) {
 		return nil, fmt.Errorf("%s is not a loopback address: use 127.0.0.1, or the gateway to serve other machines", host)
 	}
 	return net.Listen("tcp", net.JoinHostPort(host, port))
-}
-
-func loopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
 // ForeignOrigin reports whether a web page of another host than the one asked for made the request.
@@ -48,7 +44,7 @@ func (h *Handler) ServeLoopback(ctx context.Context, listener net.Listener, call
 	server := &http.Server{ReadHeaderTimeout: 30 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, in *http.Request) {
 		switch {
 		// A page whose own name has been pointed at 127.0.0.1 is of the same origin, but shows that name.
-		case !loopback((&url.URL{Host: in.Host}).Hostname()), ForeignOrigin(in, in.Host):
+		case !endpoint.Loopback((&url.URL{Host: in.Host}).Hostname()), ForeignOrigin(in, in.Host):
 			Refuse(w, http.StatusForbidden, "requests from web pages and for other hosts are refused")
 		case strings.HasPrefix(in.URL.Path, "/.well-known/"):
 			Refuse(w, http.StatusNotFound, "this proxy needs no sign-in")

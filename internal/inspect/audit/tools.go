@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/call"
+	"toolgate/internal/endpoint"
 	"toolgate/internal/inspect"
 	"toolgate/internal/inspect/client"
 	"toolgate/internal/inspect/risk"
@@ -37,7 +38,7 @@ func (a *auditor) answers(s *inspect.Server, o inspect.Outcome) {
 	}
 	if u, _ := address(s); s.Direct.URL != "" && !s.HasAuthorization() && signin.OpenStore(a.Dir, a.View).Place(s.Direct.URL) == "" {
 		f := a.report(&noOAuth, s, "", "it answers without a sign-in")
-		if u != nil && signin.Loopback(u) {
+		if u != nil && endpoint.Loopback(u.Hostname()) {
 			f.Severity = Note
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/oauth2"
 
 	"toolgate/internal/call"
+	"toolgate/internal/endpoint"
 )
 
 // maxRounds is how often one command sends a person to the browser. A server that is never content
@@ -94,12 +94,8 @@ func (l *Login) authorize(ctx context.Context, endpoint string, refusal *http.Re
 }
 
 // Confidential reports whether what is sent to u is encrypted or stays on this machine.
-func Confidential(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "wss" || Loopback(u) }
-
-// Loopback reports whether u is on this machine.
-func Loopback(u *url.URL) bool {
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name is not a loopback address
-	return strings.EqualFold(u.Hostname(), "localhost") || ip.IsLoopback()
+func Confidential(u *url.URL) bool {
+	return u.Scheme == "https" || u.Scheme == "wss" || endpoint.Loopback(u.Hostname())
 }
 
 func (l *Login) prepare() (err error) {
