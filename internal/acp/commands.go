@@ -3,8 +3,6 @@ package acp
 import (
 	"cmp"
 	"context"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,6 +11,7 @@ import (
 	"toolgate/internal/acp/fault"
 	"toolgate/internal/acp/peer"
 	"toolgate/internal/acp/program"
+	"toolgate/internal/proc"
 	"toolgate/internal/rawjson"
 )
 
@@ -61,7 +60,7 @@ func (a *adapter) runCommand(ctx context.Context, c *invocation, command *clitre
 	if err != nil {
 		return nil, err
 	}
-	if len(command.Parameters) > 0 && slices.Contains([]string{".cmd", ".bat"}, strings.ToLower(filepath.Ext(path))) {
+	if len(command.Parameters) > 0 && proc.IsBatch(path) {
 		return nil, fault.New(fault.InvalidConfiguration, "%s is a batch file, whose arguments Windows passes through a shell: use a session, or give --executable an .exe", path)
 	}
 	select {

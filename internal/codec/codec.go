@@ -48,9 +48,6 @@ func Decode(data []byte, code func(*Coder)) error {
 // checksum is inverted so that a run of zeros, which a power cut can leave, is not valid.
 func checksum(data []byte) uint32 { return ^crc32.ChecksumIEEE(data) }
 
-// Decoding reports whether c fills values in.
-func (c *Coder) Decoding() bool { return c.decoding }
-
 type integer interface {
 	~int | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32 | ~uint64
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"toolgate/internal/host"
+	"toolgate/internal/rawjson"
 	"toolgate/internal/text"
 )
 
@@ -352,7 +353,4 @@ func nest(keys []string, value jsontext.Value) jsontext.Value {
 	return value
 }
 
-func quote(s string) string {
-	quoted, _ := jsontext.AppendQuote(nil, s) // invalid UTF-8 is replaced as well as reported
-	return string(quoted)
-}
+func quote(s string) string { return string(rawjson.Quote(s)) }

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-func isBatch(path string) bool {
+// IsBatch reports whether Windows runs the program at path through cmd.exe.
+func IsBatch(path string) bool {
 	extension := strings.ToLower(filepath.Ext(path))
 	return extension == ".cmd" || extension == ".bat"
 }

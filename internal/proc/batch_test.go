@@ -4,7 +4,7 @@ import "testing"
 
 func TestABatchFileGetsItsArgumentsAsText(t *testing.T) {
 	const npx = `C:\Program Files\nodejs\npx.CMD`
-	if !isBatch(npx) || isBatch(`C:\nodejs.cmd\node.exe`) {
+	if !IsBatch(npx) || IsBatch(`C:\nodejs.cmd\node.exe`) {
 		t.Error("a batch file is known by its extension")
 	}
 	for arg, want := range map[string]string{

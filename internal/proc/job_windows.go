@@ -44,7 +44,7 @@ func start(cmd *exec.Cmd) (pid int, end func(), err error) {
 // throughShell makes cmd.exe run a batch file, such as npx.cmd. Left to itself, Windows would hand it
 // arguments that are quoted for another parser, and let it look for the name in the current folder.
 func throughShell(cmd *exec.Cmd) error {
-	if !isBatch(cmd.Path) {
+	if !IsBatch(cmd.Path) {
 		return nil
 	}
 	system, err := windows.GetSystemDirectory()

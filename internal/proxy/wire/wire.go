@@ -38,7 +38,6 @@ const (
 const (
 	MetaVersion      = "io.modelcontextprotocol/protocolVersion"
 	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
-	MetaClient       = "io.modelcontextprotocol/clientInfo"
 	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
 	MetaProgress     = "progressToken"
 )
