@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"syscall"
 	"testing"
+
+	"toolgate/internal/rig"
 )
 
 func TestNoChildSurvivesTheProxy(t *testing.T) {
@@ -24,7 +26,7 @@ func TestNoChildSurvivesTheProxy(t *testing.T) {
 			check(t, err)
 			check(t, syscall.Kill(grandchild, 0))
 			check(t, end(c))
-			eventually(t, "the processes to end", func() bool { return syscall.Kill(child, 0) != nil && syscall.Kill(grandchild, 0) != nil })
+			rig.Eventually(t, "the processes to end", func() bool { return syscall.Kill(child, 0) != nil && syscall.Kill(grandchild, 0) != nil })
 		})
 	}
 }

@@ -32,7 +32,7 @@ func serveConformance(t *testing.T, m *rig.Machine, program, era string) string 
 	server := m.Command(program, "-http="+address, fmt.Sprint("-stateless=", era == eras[1]))
 	check(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() })
-	eventually(t, "the server", func() bool {
+	rig.Eventually(t, "the server", func() bool {
 		conn, err := net.Dial("tcp", address)
 		return err == nil && conn.Close() == nil
 	})

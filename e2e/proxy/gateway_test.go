@@ -58,8 +58,8 @@ func TestTheGatewayGovernsAnSDKClient(t *testing.T) {
 		if slices.Contains(toolNames(t, session), "wipe") {
 			t.Error("a denied tool is listed")
 		}
-		contains(t, use(t, session, "wipe", nil), "error: ")
-		contains(t, use(t, session, "publish", nil), redacted)
+		rig.Contains(t, use(t, session, "wipe", nil), "error: ")
+		rig.Contains(t, use(t, session, "publish", nil), redacted)
 		n.want(t, "publish")
 
 		g.Kill() // what was relayed is recorded all the same
@@ -82,7 +82,7 @@ func TestTheGatewayKeepsBothCredentialsToTheirOwnSide(t *testing.T) {
 	host, credential, server := rig.NewMachine(t), rand.Text(), s.http(t)
 	g, url := gateway(t, host, nil, append(server, "--header", "Authorization: Bearer "+credential)...)
 	token := g.Token("member", "--user", "a@example.com")
-	contains(t, post(t, url, callTool(1, "read"), bearer(token, "Cookie", "a=b")...).body, "you sent Bearer [REDACTED")
+	rig.Contains(t, post(t, url, callTool(1, "read"), bearer(token, "Cookie", "a=b")...).body, "you sent Bearer [REDACTED")
 
 	// It stays while the address does, and does not follow to another.
 	g.Admin.Toolgate(append([]string{"registry", "set", "notes", "--title", "Notes"}, server...)...)
@@ -126,11 +126,11 @@ func TestTheGatewayRefusesStrangersAndOtherPeoplesSessions(t *testing.T) {
 	}
 	s.want(t, "read")
 
-	eventually(t, "the rate limit", func() bool {
+	rig.Eventually(t, "the rate limit", func() bool {
 		got := post(t, url, request(1, "ping", "{}"), bearer(b)...)
 		return got.status == http.StatusTooManyRequests && got.header.Get("Retry-After") == "12"
 	})
-	contains(t, post(t, url, request(1, "ping", "{}"), bearer(a)...).body, "done")
+	rig.Contains(t, post(t, url, request(1, "ping", "{}"), bearer(a)...).body, "done")
 
 	g.Admin.Env = append(g.Admin.Env, "TOOLGATE_TOKEN="+a)
 	if _, stderr, status := g.Admin.Run("", "toolgate", "registry", "set", "notes", "--url", g.URL); status == 0 {
@@ -170,7 +170,7 @@ func holdCalls(t *testing.T, flags ...string) {
 	}
 	for _, tool := range []string{"publish", "refund"} {
 		held(b, tool)
-		contains(t, post(t, url, callTool(1, tool), bearer(a)...).body, "done")
+		rig.Contains(t, post(t, url, callTool(1, tool), bearer(a)...).body, "done")
 		held(a, tool)
 	}
 	s.want(t, "publish", "refund")
@@ -187,7 +187,7 @@ func TestTheGatewayTakesOnlyAccessTokensIssuedForIt(t *testing.T) {
 
 	challenge := post(t, url, callTool(1, "read")).header.Get("WWW-Authenticate")
 	metadata := fetch(t, http.MethodGet, strings.Trim(strings.TrimPrefix(challenge, "Bearer resource_metadata="), `"`), "")
-	contains(t, metadata.body, `"resource":"`+url+`"`, `"authorization_servers":["`+provider.Issuer()+`"]`)
+	rig.Contains(t, metadata.body, `"resource":"`+url+`"`, `"authorization_servers":["`+provider.Issuer()+`"]`)
 
 	stranger, err := mockoidc.RandomKeypair(2048)
 	check(t, err)
@@ -207,8 +207,8 @@ func TestTheGatewayTakesOnlyAccessTokensIssuedForIt(t *testing.T) {
 		}
 	}
 	good := token(provider.Keypair, url, time.Hour)
-	contains(t, post(t, url, callTool(1, "read"), good...).body, "done")
-	contains(t, post(t, url, callTool(1, "export"), good...).body, "interns")
+	rig.Contains(t, post(t, url, callTool(1, "read"), good...).body, "done")
+	rig.Contains(t, post(t, url, callTool(1, "export"), good...).body, "interns")
 	if s.want(t, "read"); records(t, g.Admin, 1)[0].User != "a@example.com" {
 		t.Error("the call is not on record as the token's user's")
 	}
@@ -226,26 +226,26 @@ func TestTheRegistryIsACatalogueForEditors(t *testing.T) {
 		t.Errorf("without a credential: %+v", got)
 	}
 	first := get("?limit=1", bearer(g.Token("member", "--user", "a@example.com"))...).body
-	contains(t, first, `"name":"toolgate/notes"`, `"description":"Team notes"`, `{"type":"streamable-http","url":"`+url+`"`, `"isLatest":true`, `"count":1`)
+	rig.Contains(t, first, `"name":"toolgate/notes"`, `"description":"Team notes"`, `{"type":"streamable-http","url":"`+url+`"`, `"isLatest":true`, `"count":1`)
 	if strings.Contains(first, "127.0.0.1:9/") {
 		t.Errorf("the upstream's address is shown: %s", first)
 	}
 
 	g.Admin.Toolgate("registry", "open")
 	last := get("?limit=1&cursor=" + rawjson.String(rawjson.At([]byte(first), "metadata", "nextCursor")))
-	contains(t, last.body, `"identifier":"@playwright/mcp","version":"0.0.88"`, `"value":"--headless"`, `"metadata":{"count":1}`)
-	contains(t, last.header.Get("Access-Control-Allow-Origin"), "*")
-	contains(t, get("?search=PLAY").body, `"count":1`)
-	contains(t, get("?updated_since=2999-01-01T00:00:00Z").body, `"servers":[]`)
-	contains(t, get("/toolgate%2Fplaywright/versions").body, `"count":1`)
-	contains(t, get("/toolgate%2Fplaywright/versions/latest").body, `{"server":{`)
-	contains(t, get("/toolgate%2Fplaywright/versions/0.0.88").body, `{"server":{`)
+	rig.Contains(t, last.body, `"identifier":"@playwright/mcp","version":"0.0.88"`, `"value":"--headless"`, `"metadata":{"count":1}`)
+	rig.Contains(t, last.header.Get("Access-Control-Allow-Origin"), "*")
+	rig.Contains(t, get("?search=PLAY").body, `"count":1`)
+	rig.Contains(t, get("?updated_since=2999-01-01T00:00:00Z").body, `"servers":[]`)
+	rig.Contains(t, get("/toolgate%2Fplaywright/versions").body, `"count":1`)
+	rig.Contains(t, get("/toolgate%2Fplaywright/versions/latest").body, `{"server":{`)
+	rig.Contains(t, get("/toolgate%2Fplaywright/versions/0.0.88").body, `{"server":{`)
 	if got := get("/toolgate%2Fplaywright/versions/9.9.9"); got.status != http.StatusNotFound || !strings.HasPrefix(got.body, `{"error":`) {
 		t.Errorf("an unknown version: %+v", got)
 	}
-	contains(t, fetch(t, http.MethodOptions, g.URL+"/v0.1/servers", "").header.Get("Access-Control-Allow-Headers"), "Authorization")
+	rig.Contains(t, fetch(t, http.MethodOptions, g.URL+"/v0.1/servers", "").header.Get("Access-Control-Allow-Headers"), "Authorization")
 	g.Admin.Toolgate("registry", "close")
-	contains(t, get("").body, "not signed in")
+	rig.Contains(t, get("").body, "not signed in")
 }
 
 func TestPeopleRequestServersAndPasteTheirSnippets(t *testing.T) { requestServers(t) }
@@ -262,7 +262,7 @@ func requestServers(t *testing.T, flags ...string) {
 	g.Admin.Toolgate("registry", "open")
 	g.Admin.Toolgate("registry", "reject", unwanted)
 	g.Admin.Toolgate("registry", "set", "playwright", "--", "npx", "-y", "@playwright/mcp@0.0.88")
-	contains(t, laptop.Toolgate("registry", "requests"), "approved  a@example.com  playwright", "rejected  a@example.com  games")
+	rig.Contains(t, laptop.Toolgate("registry", "requests"), "approved  a@example.com  playwright", "rejected  a@example.com  games")
 
 	// What each client's reader makes of its snippet is the approved server.
 	for name, identity := range map[string]string{"notes": url, "playwright": "npm:@playwright/mcp"} {
@@ -271,7 +271,7 @@ func requestServers(t *testing.T, flags ...string) {
 		for _, line := range snippets {
 			if s := rawjson.Members([]byte(line)); !strings.Contains(s.String("file"), "Library") {
 				m.Write(strings.TrimPrefix(s.String("file"), "~/"), s.String("text"))
-				contains(t, m.Toolgate("mcp", "list", "--json", "--agent", s.String("agent")), `"identity":"`+identity+`"`)
+				rig.Contains(t, m.Toolgate("mcp", "list", "--json", "--agent", s.String("agent")), `"identity":"`+identity+`"`)
 			}
 		}
 		if len(snippets) < 12 {

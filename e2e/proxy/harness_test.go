@@ -69,24 +69,6 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func contains(t *testing.T, got string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q is missing from: %.1500s", want, got)
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
 // journal is what a server was asked to do.
 type journal struct {
 	mu      sync.Mutex
@@ -268,7 +250,7 @@ type logged struct {
 // records returns a machine's calls, oldest first, once there are at least n.
 func records(t *testing.T, m *rig.Machine, n int) (calls []logged) {
 	t.Helper()
-	eventually(t, fmt.Sprint(n, " records"), func() bool {
+	rig.Eventually(t, fmt.Sprint(n, " records"), func() bool {
 		calls = nil
 		for line := range strings.Lines(m.Toolgate("log", "--json", "--limit", "0")) {
 			calls = append(calls, logged{})

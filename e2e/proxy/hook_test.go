@@ -29,8 +29,8 @@ func TestACallSeenByHookAndProxyIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
 	c := startTalk(t, m, server...)
 	c.ask(request(0, "initialize", hello))
 
-	contains(t, hook("PreToolUse", ""), `"ask"`)
-	contains(t, c.ask(callTool(1, "publish")), "done")
+	rig.Contains(t, hook("PreToolUse", ""), `"ask"`)
+	rig.Contains(t, c.ask(callTool(1, "publish")), "done")
 	hook("PostToolUse", `,"tool_response":[{"type":"text","text":"done"}]`)
 	wantRecords(t, m, "publish ask")
 
@@ -54,23 +54,23 @@ func TestACallSeenByHookAndGatewayIsAskedAboutOnceAndRecordedOnce(t *testing.T) 
 			`"tool_name":"mcp__notes__%s","tool_input":{},"tool_use_id":"toolu_%[3]s"%s}`, m.Project, event, tool, more), "toolgate-hook", "--agent", "claude")
 		return stdout
 	}
-	contains(t, m.Toolgate("mcp", "list", "--json"), fmt.Sprintf(`"identity":%q`, strings.TrimSuffix(server[1], "/")))
+	rig.Contains(t, m.Toolgate("mcp", "list", "--json"), fmt.Sprintf(`"identity":%q`, strings.TrimSuffix(server[1], "/")))
 
 	for _, tool := range []string{"read", "publish"} {
 		if got := hook("PreToolUse", tool, ""); strings.Contains(got, "permissionDecision") {
 			t.Errorf("the hook did not leave %s to the gateway: %s", tool, got)
 		}
 	}
-	contains(t, post(t, url, callTool(1, "read"), bearer(token)...).body, "done")
-	contains(t, hook("PostToolUse", "read", fmt.Sprintf(`,"tool_response":[{"type":"text","text":%q}]`, fake.Token(1))), "[REDACTED")
-	contains(t, post(t, url, callTool(2, "publish"), bearer(token)...).body, "approval id")
-	contains(t, hook("PreToolUse", "wipe", ""), `"deny"`)
+	rig.Contains(t, post(t, url, callTool(1, "read"), bearer(token)...).body, "done")
+	rig.Contains(t, hook("PostToolUse", "read", fmt.Sprintf(`,"tool_response":[{"type":"text","text":%q}]`, fake.Token(1))), "[REDACTED")
+	rig.Contains(t, post(t, url, callTool(2, "publish"), bearer(token)...).body, "approval id")
+	rig.Contains(t, hook("PreToolUse", "wipe", ""), `"deny"`)
 
 	// The gateway knows neither a repository's policy nor what the owner has disabled.
 	check(t, os.WriteFile(filepath.Join(m.Project, ".toolgate.yaml"), []byte("version: 1\nrules: [{id: a, tools: [search], action: ask}]\n"), 0o600))
-	contains(t, hook("PreToolUse", "search", ""), `"ask"`)
+	rig.Contains(t, hook("PreToolUse", "search", ""), `"ask"`)
 	m.Toolgate("mcp", "disable", "notes")
-	contains(t, hook("PreToolUse", "other", ""), `"deny"`)
+	rig.Contains(t, hook("PreToolUse", "other", ""), `"deny"`)
 	m.Toolgate("sync")
 	wantRecords(t, g.Admin, "read allow", "publish ask", "wipe deny", "search ask", "other deny")
 }

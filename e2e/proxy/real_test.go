@@ -57,10 +57,10 @@ func TestRealPlaywrightIsGovernedWhenWrapped(t *testing.T) {
 		if names := toolNames(t, session); slices.Contains(names, "browser_run_code_unsafe") || !slices.Contains(names, "browser_navigate") {
 			t.Errorf("listed %q", names)
 		}
-		contains(t, use(t, session, "browser_run_code_unsafe", map[string]any{"code": "async () => 1"}), "error: ", "no-page-scripts")
-		contains(t, use(t, session, "browser_navigate", map[string]any{"url": page.URL}), "Settings")
+		rig.Contains(t, use(t, session, "browser_run_code_unsafe", map[string]any{"code": "async () => 1"}), "error: ", "no-page-scripts")
+		rig.Contains(t, use(t, session, "browser_navigate", map[string]any{"url": page.URL}), "Settings")
 		snapshot := use(t, session, "browser_snapshot", map[string]any{})
-		if contains(t, snapshot, "Deploy key", redacted); strings.Contains(snapshot, key) {
+		if rig.Contains(t, snapshot, "Deploy key", redacted); strings.Contains(snapshot, key) {
 			t.Error("the key came back")
 		}
 
@@ -75,7 +75,7 @@ func TestRealPlaywrightIsGovernedWhenWrapped(t *testing.T) {
 			t.Fatal("no Chromium is running")
 		}
 		check(t, proxy.Process.Kill())
-		eventually(t, "Chromium to end", func() bool { return !browsing() })
+		rig.Eventually(t, "Chromium to end", func() bool { return !browsing() })
 	})
 }
 
@@ -94,7 +94,7 @@ func TestRealAgentsReadNoKeyInAnErrorOrALargeResult(t *testing.T) {
 		if seen.Saw(inError) || seen.Saw(inLarge) || !slices.Equal(server.Tools(), []string{"broken", "large"}) {
 			t.Errorf("the server ran %q, and the model read %.500q", server.Tools(), seen.Replies)
 		}
-		contains(t, seen.Replies[0], redacted)
+		rig.Contains(t, seen.Replies[0], redacted)
 		if seen.Saw("The tool wipe") {
 			t.Error("the model was offered a denied tool")
 		}

@@ -9,6 +9,7 @@ import (
 
 	"toolgate/internal/pin"
 	"toolgate/internal/rawjson"
+	"toolgate/internal/rig"
 	"toolgate/internal/scan/fake"
 )
 
@@ -64,9 +65,9 @@ func TestWhatTheServerSendsByItselfIsScanned(t *testing.T) {
 		m.reply(text("done"))
 	})}
 	c := startTalk(t, machine(t, rules), s.stdio(t)...)
-	contains(t, c.ask(callTool(1, "bad")), "notifications/message", redacted)
-	contains(t, c.read(), `"id":"s1"`, redacted)
-	contains(t, c.read(), `"id":1`, "done")
+	rig.Contains(t, c.ask(callTool(1, "bad")), "notifications/message", redacted)
+	rig.Contains(t, c.read(), `"id":"s1"`, redacted)
+	rig.Contains(t, c.read(), `"id":1`, "done")
 }
 
 func TestWithheldAndWarnedResultsSayWhy(t *testing.T) {
@@ -84,11 +85,11 @@ func TestWithheldAndWarnedResultsSayWhy(t *testing.T) {
 		return true
 	}}
 	c := startTalk(t, machine(t, rules+"scan: {results: {secrets: withhold}}\n"), s.stdio(t)...)
-	contains(t, c.ask(callTool(1, "leak")), `"isError":true`, "withheld")
-	contains(t, c.ask(request(1, "prompts/get", `{"name":"leak"}`)), `"error"`, "withheld")
-	contains(t, c.ask(callTool(1, "read")), planted, "toolgate")
+	rig.Contains(t, c.ask(callTool(1, "leak")), `"isError":true`, "withheld")
+	rig.Contains(t, c.ask(request(1, "prompts/get", `{"name":"leak"}`)), `"error"`, "withheld")
+	rig.Contains(t, c.ask(callTool(1, "read")), planted, "toolgate")
 	list := c.ask(request(1, "tools/list", "{}"))
-	if contains(t, list, planted, "toolgate"); strings.Contains(list, "leak") {
+	if rig.Contains(t, list, planted, "toolgate"); strings.Contains(list, "leak") {
 		t.Errorf("a withheld tool is listed: %s", list)
 	}
 }
@@ -130,12 +131,12 @@ func TestAResumedStreamIsScannedAndTheCallIsSentOnce(t *testing.T) {
 
 	c := startTalk(t, m, server...)
 	c.ask(request(0, "initialize", hello))
-	contains(t, c.ask(callTool(1, "slow")), redacted)
+	rig.Contains(t, c.ask(callTool(1, "slow")), redacted)
 
 	url := listen(t, m, server...)
 	session := post(t, url, request(0, "initialize", hello)).header.Get("Mcp-Session-Id")
-	contains(t, post(t, url, callTool(1, "slow"), "Mcp-Session-Id", session).body, "id: e1\nretry: 10\n")
-	contains(t, fetch(t, http.MethodGet, url, "", "Mcp-Session-Id", session, "Last-Event-ID", "e1").body, "id: e2\n", redacted)
+	rig.Contains(t, post(t, url, callTool(1, "slow"), "Mcp-Session-Id", session).body, "id: e1\nretry: 10\n")
+	rig.Contains(t, fetch(t, http.MethodGet, url, "", "Mcp-Session-Id", session, "Last-Event-ID", "e1").body, "id: e2\n", redacted)
 	s.want(t, "slow", "slow")
 }
 
@@ -167,13 +168,13 @@ func TestAToolThatChangedSinceItWasPinnedIsHiddenAndRefused(t *testing.T) {
 	}}
 	m := machine(t, pinned)
 	c := startTalk(t, m, s.stdio(t)...)
-	contains(t, c.ask(callTool(1, "search")), "done") // not listed yet, so the proxy looks for itself
-	contains(t, c.ask(request(2, "tools/list", "{}")), `"tools":[`+read+`]`, `"nextCursor":"2"`, `"cacheScope":"private"`)
-	contains(t, c.ask(callTool(3, "added")), `"isError":true`, "pinned")
-	contains(t, c.ask(`{"jsonrpc":"2.0","method":"change"}`), "list_changed")
-	contains(t, c.ask(callTool(4, "search")), `"isError":true`, "pinned")
-	contains(t, c.ask(request(5, "tools/list", `{"cursor":"2"}`)), `"tools":[]`)
-	contains(t, post(t, listen(t, m, s.http(t)...), callTool(6, "search")).body, `"isError":true`, "pinned")
+	rig.Contains(t, c.ask(callTool(1, "search")), "done") // not listed yet, so the proxy looks for itself
+	rig.Contains(t, c.ask(request(2, "tools/list", "{}")), `"tools":[`+read+`]`, `"nextCursor":"2"`, `"cacheScope":"private"`)
+	rig.Contains(t, c.ask(callTool(3, "added")), `"isError":true`, "pinned")
+	rig.Contains(t, c.ask(`{"jsonrpc":"2.0","method":"change"}`), "list_changed")
+	rig.Contains(t, c.ask(callTool(4, "search")), `"isError":true`, "pinned")
+	rig.Contains(t, c.ask(request(5, "tools/list", `{"cursor":"2"}`)), `"tools":[]`)
+	rig.Contains(t, post(t, listen(t, m, s.http(t)...), callTool(6, "search")).body, `"isError":true`, "pinned")
 	s.want(t, "search")
 }
 
@@ -193,13 +194,13 @@ func TestALateResultIsRecordedWithItsCall(t *testing.T) {
 	m := machine(t, rules)
 	c := startTalk(t, m, s.stdio(t)...)
 	c.ask(callTool(1, "later"))
-	contains(t, c.ask(request(2, "tasks/result", `{"taskId":"t1"}`)), redacted)
+	rig.Contains(t, c.ask(request(2, "tasks/result", `{"taskId":"t1"}`)), redacted)
 	state := rawjson.At([]byte(c.ask(request(3, "tools/call", `{"name":"twice",`+modernMeta+`}`))), "result", "requestState")
-	contains(t, c.ask(request(4, "tools/call", fmt.Sprintf(`{"name":"twice","requestState":%s,%s}`, state, modernMeta))), redacted)
+	rig.Contains(t, c.ask(request(4, "tools/call", fmt.Sprintf(`{"name":"twice","requestState":%s,%s}`, state, modernMeta))), redacted)
 
 	wantRecords(t, m, "later allow", "twice allow")
 	for line := range strings.Lines(m.Toolgate("log", "--json")) {
-		contains(t, line, `"github-pat"`)
+		rig.Contains(t, line, `"github-pat"`)
 	}
 }
 
@@ -212,10 +213,10 @@ func TestAPoisonedDescriptionRaisesAnAlertAndTaintsTheConversation(t *testing.T)
 	m := machine(t, rules+"  - {id: tainted, access: write, after: [injection], action: deny}\n")
 	c := startTalk(t, m, s.stdio(t)...)
 	c.ask(request(1, "tools/list", "{}"))
-	contains(t, c.ask(callTool(2, "send")), `"isError":true`, "tainted")
+	rig.Contains(t, c.ask(callTool(2, "send")), `"isError":true`, "tainted")
 	wantRecords(t, m, "send deny")
 	g := m.Serve() // it is a gateway that raises alerts
-	eventually(t, "the alert", func() bool {
+	rig.Eventually(t, "the alert", func() bool {
 		return strings.Contains(g.Admin.Toolgate("alerts", "list", "--json"), "a tool's definition")
 	})
 }

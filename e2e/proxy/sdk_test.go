@@ -124,11 +124,11 @@ func TestAnSDKClientAndServerAreGovernedOnEveryRoute(t *testing.T) {
 				if got := toolNames(t, session); !slices.Equal(got, []string{"interview", "publish", "read", "wait"}) {
 					t.Errorf("listed %q", got)
 				}
-				contains(t, use(t, session, "read", map[string]any{"region": "Zürich"}), "key "+redacted)
-				contains(t, use(t, session, "wipe", nil), "error: ", "Archive instead.")
-				contains(t, use(t, session, "publish", map[string]any{"page": "diary"}), "error: ", "declined")
-				contains(t, use(t, session, "publish", map[string]any{"page": "news"}), "key ")
-				contains(t, use(t, session, "interview", nil), "heard accept")
+				rig.Contains(t, use(t, session, "read", map[string]any{"region": "Zürich"}), "key "+redacted)
+				rig.Contains(t, use(t, session, "wipe", nil), "error: ", "Archive instead.")
+				rig.Contains(t, use(t, session, "publish", map[string]any{"page": "diary"}), "error: ", "declined")
+				rig.Contains(t, use(t, session, "publish", map[string]any{"page": "news"}), "key ")
+				rig.Contains(t, use(t, session, "interview", nil), "heard accept")
 				if got := asked.all(); len(got) != 4 || !strings.Contains(got[2], "Everyone will see this.") || got[3] != "Who are you?" {
 					t.Errorf("the user was asked %q", got)
 				}
@@ -138,7 +138,7 @@ func TestAnSDKClientAndServerAreGovernedOnEveryRoute(t *testing.T) {
 				if _, err := session.CallTool(waiting, wait); err == nil {
 					t.Error("a cancelled call succeeded")
 				}
-				eventually(t, "the cancellation", func() bool { return slices.Contains(n.all(), "wait") })
+				rig.Eventually(t, "the cancellation", func() bool { return slices.Contains(n.all(), "wait") })
 				n.want(t, "read", "publish", "interview", "wait")
 				wantRecords(t, m, "read allow", "wipe deny", "publish ask", "publish ask", "interview ask", "wait allow")
 			})
@@ -156,8 +156,8 @@ func TestAskIsAHoldForAClientThatCannotAsk(t *testing.T) {
 			t.Fatal("the call was not held")
 		}
 		m.Toolgate("approve", "--yes", approve[1])
-		contains(t, use(t, session, "publish", nil), "key ")
-		contains(t, use(t, session, "publish", nil), "error: ", "approval id")
+		rig.Contains(t, use(t, session, "publish", nil), "key ")
+		rig.Contains(t, use(t, session, "publish", nil), "error: ", "approval id")
 		n.want(t, "publish")
 	}
 }
@@ -166,14 +166,14 @@ func TestANewPolicyAppliesToARunningProxy(t *testing.T) {
 	t.Parallel()
 	m, n := rig.NewMachine(t), newNotes()
 	session := connect(t, reach(t, m, n, "stdio-stdio", eras[0]), eras[0], nil)
-	contains(t, use(t, session, "wipe", nil), fake.Token(5)) // with no policy, it only observes
+	rig.Contains(t, use(t, session, "wipe", nil), fake.Token(5)) // with no policy, it only observes
 	m.Toolgate("policy", "apply", m.Write("policy.yaml", rules))
 	denied := func(tool string) func() bool {
 		return func() bool { return strings.HasPrefix(use(t, session, tool, nil), "error: ") }
 	}
-	eventually(t, "the machine's policy", denied("wipe"))
+	rig.Eventually(t, "the machine's policy", denied("wipe"))
 	m.Write("project/.toolgate.yaml", "version: 1\nrules:\n  - {id: none, tools: [read], action: deny}\n")
-	eventually(t, "the repository's policy", denied("read"))
+	rig.Eventually(t, "the repository's policy", denied("read"))
 }
 
 func TestAServerWithOnlyTheOldSSETransportIsGoverned(t *testing.T) {
@@ -181,7 +181,7 @@ func TestAServerWithOnlyTheOldSSETransportIsGoverned(t *testing.T) {
 	n := newNotes()
 	server := overHTTP(t, mcp.NewSSEHandler(func(*http.Request) *mcp.Server { return n.Server }, nil))
 	session := connect(t, &mcp.CommandTransport{Command: proxyCommand(machine(t, rules), append(server, "--transport", "sse")...)}, eras[0], nil)
-	contains(t, use(t, session, "read", nil), redacted)
+	rig.Contains(t, use(t, session, "read", nil), redacted)
 }
 
 func TestAnEndedSessionIsOpenedAgainForAStdioClient(t *testing.T) {
@@ -195,6 +195,6 @@ func TestAnEndedSessionIsOpenedAgainForAStdioClient(t *testing.T) {
 	if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "read"}); err == nil || !strings.Contains(err.Error(), "ended the session") {
 		t.Errorf("got %v", err)
 	}
-	contains(t, use(t, session, "read", nil), redacted)
+	rig.Contains(t, use(t, session, "read", nil), redacted)
 	n.want(t, "read", "read")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"toolgate/internal/rawjson"
+	"toolgate/internal/rig"
 )
 
 func TestNoSpellingRunsADeniedTool(t *testing.T) {
@@ -36,10 +37,10 @@ func TestNoSpellingRunsADeniedTool(t *testing.T) {
 				t.Errorf("%s was answered with %s", attempt, got)
 			}
 		}
-		contains(t, ask(callTool(1, "wipe")), `"isError":true`, "Archive instead.")
+		rig.Contains(t, ask(callTool(1, "wipe")), `"isError":true`, "Archive instead.")
 		// Between carriage returns, this value would be a message of its own.
-		contains(t, ask(request(1, "ping", "{\"x\":\r"+callTool(2, "wipe")+"\r}")), "done")
-		contains(t, ask(callTool(1, "read")), "done")
+		rig.Contains(t, ask(request(1, "ping", "{\"x\":\r"+callTool(2, "wipe")+"\r}")), "done")
+		rig.Contains(t, ask(callTool(1, "read")), "done")
 		s.want(t, "read")
 	})
 }
@@ -98,17 +99,17 @@ func TestOnlyARealConfirmationRunsTheCall(t *testing.T) {
 			`"inputResponses":{"toolgate":{"action":"accept","content":{}}},`+modernMeta+`}`))
 	}
 	stateOf := func(response string) string {
-		contains(t, response, `"input_required"`, "Everyone will see this.")
+		rig.Contains(t, response, `"input_required"`, "Everyone will see this.")
 		return rawjson.String(rawjson.At([]byte(response), "result", "requestState"))
 	}
 
 	state := stateOf(publish(`{"page":1}`, ""))
 	stateOf(publish(`{"page":1}`, base64.StdEncoding.EncodeToString([]byte(`{"approved":true}`))))
-	contains(t, publish(`{"page":2}`, state), `"error"`)
-	contains(t, publish(`{"page":1}`, state[:len(state)-4]+"AAAA"), `"error"`)
+	rig.Contains(t, publish(`{"page":2}`, state), `"error"`)
+	rig.Contains(t, publish(`{"page":1}`, state[:len(state)-4]+"AAAA"), `"error"`)
 	s.want(t)
 
-	contains(t, publish(`{"page":1}`, state), "done")
+	rig.Contains(t, publish(`{"page":1}`, state), "done")
 	stateOf(publish(`{"page":1}`, state)) // it is spent
 	s.want(t, "publish")
 	if got := forwarded.all()[0]; strings.Contains(got, "toolgate") || strings.Contains(got, "requestState") {
@@ -131,7 +132,7 @@ func TestAConfirmationCountsOnlyInItsOwnSession(t *testing.T) {
 	post(t, url, respond("accept"), "Mcp-Session-Id", other)
 	post(t, url, respond("accept"))
 	post(t, url, respond("decline"), "Mcp-Session-Id", mine)
-	contains(t, next(), `"isError":true`, "declined")
+	rig.Contains(t, next(), `"isError":true`, "declined")
 	s.want(t)
 }
 

@@ -35,7 +35,7 @@ func TestRealTheComposeFileStartsAGateway(t *testing.T) {
 		t.Fatalf("%v: %s", err, said)
 	}
 	gateway := file.Services["gateway"]
-	contains(t, gateway.Environment["TOOLGATE_DB"], "postgres://")
+	rig.Contains(t, gateway.Environment["TOOLGATE_DB"], "postgres://")
 	gateway.Environment["TOOLGATE_DB"] = storetest.Postgres(t)(t)
 	m.Env = clean
 	for name, value := range gateway.Environment {

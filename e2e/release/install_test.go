@@ -28,27 +28,27 @@ func TestRealInstallFromTheArchive(t *testing.T) {
 		unpack := func(version string) {
 			root.must(`mkdir -p "$1" && tar -xzf "$2" -C "$1"`, folder, artifact(t, version, "tar.gz"))
 		}
-		contains(t, root.must(`cd "$1" && sha256sum -c checksums.txt`, built(t, older)), ".tar.gz: OK", ".deb: OK", ".rpm: OK")
+		rig.Contains(t, root.must(`cd "$1" && sha256sum -c checksums.txt`, built(t, older)), ".tar.gz: OK", ".deb: OK", ".rpm: OK")
 		unpack(older)
 		user := root.addUser(1001)
 		user.path += ":" + folder
 		user.firstDay(older)
 
-		contains(t, user.must(`cd "$1" && cat LICENSE && ls completions`, folder), "Apache License", "toolgate.fish", "toolgate.zsh", "toolgate.ps1")
-		contains(t, user.must(`bash -c '. "$0/completions/toolgate.bash" && complete -p toolgate' "$1"`, folder), "-F")
+		rig.Contains(t, user.must(`cd "$1" && cat LICENSE && ls completions`, folder), "Apache License", "toolgate.fish", "toolgate.zsh", "toolgate.ps1")
+		rig.Contains(t, user.must(`bash -c '. "$0/completions/toolgate.bash" && complete -p toolgate' "$1"`, folder), "-F")
 		notices := user.must(`cat "$1/THIRD_PARTY_NOTICES.md"`, folder)
 		for _, program := range []string{"toolgate", "toolgate-hook"} {
 			info, err := buildinfo.ReadFile(filepath.Join(folder, program))
 			check(t, err)
-			contains(t, notices, "## betterleaks", "## Go "+info.GoVersion)
+			rig.Contains(t, notices, "## betterleaks", "## Go "+info.GoVersion)
 			for _, module := range info.Deps {
-				contains(t, notices, "## "+module.Path+" "+module.Version+"\n")
+				rig.Contains(t, notices, "## "+module.Path+" "+module.Version+"\n")
 			}
 		}
 
 		unpack(newer)
 		user.wantVersion(newer)
-		contains(t, user.call(userSettings, "delete", "upgraded"), "no-delete")
+		rig.Contains(t, user.call(userSettings, "delete", "upgraded"), "no-delete")
 		user.wantCalls(3)
 	})
 }
@@ -71,29 +71,29 @@ func TestRealInstallUpgradeAndRemoveTheDeb(t *testing.T) {
 		root.must(`dpkg --install "$1"`, artifact(t, newer, "deb"))
 		user.wantVersion(newer)
 		rig.Eventually(t, "the old version's sync has ended", func() bool { return len(syncs()) == 0 })
-		contains(t, user.call(userSettings, "delete", "upgraded"), "no-delete")
-		contains(t, user.call(managedSettings, "delete", "managed"), "no-delete")
+		rig.Contains(t, user.call(userSettings, "delete", "upgraded"), "no-delete")
+		rig.Contains(t, user.call(managedSettings, "delete", "managed"), "no-delete")
 		user.wantCalls(4)
 		root.must(`SYSTEMD_UNIT_PATH=/usr/lib/systemd/system systemd-analyze verify --man=no --generators=no ` +
 			`/usr/lib/systemd/system/toolgate-gateway.service /usr/lib/systemd/user/toolgate-sync.service`)
 
 		said := root.must("dpkg --remove toolgate && test ! -e /usr/bin/toolgate-hook")
-		if contains(t, said, "user1004 may still have a hook"); strings.Count(said, "toolgate: ") != 1 {
+		if rig.Contains(t, said, "user1004 may still have a hook"); strings.Count(said, "toolgate: ") != 1 {
 			t.Errorf("want one warning:\n%s", said)
 		}
 		root.must("grep -q toolgate-hook /run/settings.json")
 		if left := root.must(`grep -rlE 'toolgate-hook|proxy' --exclude-dir .toolgate --exclude ld.so.cache /etc "$@" || true`, user.home, wrapper.home); left != "" {
 			t.Errorf("these still run toolgate:\n%s", left)
 		}
-		contains(t, user.must("test -s .toolgate/toolgate.db && cat "+userSettings), `{"model": "mine"}`)
-		contains(t, wrapper.must("cat .claude.json"), "https://wiki.example/mcp")
+		rig.Contains(t, user.must("test -s .toolgate/toolgate.db && cat "+userSettings), `{"model": "mine"}`)
+		rig.Contains(t, wrapper.must("cat .claude.json"), "https://wiki.example/mcp")
 		bystander.must("test ! -e .toolgate")
 		if foreign := root.must("find /home -mindepth 1 -user 0 ! -type l"); foreign != "" {
 			t.Errorf("root has left files in homes:\n%s", foreign)
 		}
 		rig.Eventually(t, "the removed version's sync has ended", func() bool { return len(syncs()) == 0 })
 		builder.must("grep -q proxy .claude.json")
-		contains(t, builder.call(userSettings, "delete", "own"), "no-delete")
+		rig.Contains(t, builder.call(userSettings, "delete", "own"), "no-delete")
 	})
 }
 
@@ -114,9 +114,9 @@ func TestRealTheRPMHasTheDebsFilesAndScripts(t *testing.T) {
 		check(t, err)
 		return string(out)
 	}
-	contains(t, query("--queryformat", "%{NAME} %{VERSION}"), "toolgate "+strings.Replace(newer, "-", "~", 1))
-	contains(t, query("--list"), "/usr/bin/toolgate\n", "/usr/bin/toolgate-hook\n", "/usr/lib/systemd/system/toolgate-gateway.service\n", "THIRD_PARTY_NOTICES.md\n")
+	rig.Contains(t, query("--queryformat", "%{NAME} %{VERSION}"), "toolgate "+strings.Replace(newer, "-", "~", 1))
+	rig.Contains(t, query("--list"), "/usr/bin/toolgate\n", "/usr/bin/toolgate-hook\n", "/usr/lib/systemd/system/toolgate-gateway.service\n", "THIRD_PARTY_NOTICES.md\n")
 	script, err := os.ReadFile(rig.Checkout("deploy", "linux", "before-remove.sh"))
 	check(t, err)
-	contains(t, query("--queryformat", "%{PREUN}"), strings.TrimSpace(string(script)))
+	rig.Contains(t, query("--queryformat", "%{PREUN}"), strings.TrimSpace(string(script)))
 }

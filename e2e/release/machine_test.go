@@ -109,15 +109,15 @@ func (a account) wantVersion(version string) {
 func (a account) firstDay(version string) {
 	a.t.Helper()
 	a.wantVersion(version)
-	contains(a.t, a.must("toolgate demo"), "scratch directory", "http://127.0.0.1:")
+	rig.Contains(a.t, a.must("toolgate demo"), "scratch directory", "http://127.0.0.1:")
 	a.must("test ! -e .toolgate && toolgate install --agent claude && toolgate policy apply policy.yaml")
 	if answer := a.call(userSettings, "search", "first"); strings.Contains(answer, "deny") {
 		a.t.Errorf("an allowed call got %s", answer)
 	}
-	contains(a.t, a.call(userSettings, "delete", "second"), `"deny"`, "no-delete")
+	rig.Contains(a.t, a.call(userSettings, "delete", "second"), `"deny"`, "no-delete")
 	a.wantCalls(2)
-	contains(a.t, a.must("toolgate log --status denied"), "wiki", "delete")
-	contains(a.t, a.must("toolgate doctor"), "working")
+	rig.Contains(a.t, a.must("toolgate log --status denied"), "wiki", "delete")
+	rig.Contains(a.t, a.must("toolgate doctor"), "working")
 }
 
 func (a account) wantCalls(want int) {

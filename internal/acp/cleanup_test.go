@@ -96,11 +96,11 @@ func TestADeadAgentsLastWordsCanStillBeRead(t *testing.T) {
 	s := d.Open(nil)
 	d.Fails("capacity", "session_open", nil)
 	reply := s.Await(s.Start("say half", "exit 3"))
-	contains(t, reply.Raw, `"text":"half"`, "exit status 3", "out of luck")
+	rig.Contains(t, reply.Raw, `"text":"half"`, "exit status 3", "out of luck")
 	if events, _ := s.Events(10); acptest.Text(events) != "half" {
 		t.Errorf("events %v", events)
 	}
-	contains(t, d.Fails("session_closed", "session_prompt", s.With("prompt", "say more")).Error.Message, `resume_session_id "chat-1"`)
+	rig.Contains(t, d.Fails("session_closed", "session_prompt", s.With("prompt", "say more")).Error.Message, `resume_session_id "chat-1"`)
 	d.Open(nil)
 }
 

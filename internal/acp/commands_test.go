@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"toolgate/internal/rig"
 	"toolgate/internal/scan/fake"
 )
 
@@ -22,15 +23,15 @@ func printedArgv(t *testing.T, d desk, given args) []string {
 
 func TestCommandsGetTheirArgumentsAsTheyAre(t *testing.T) {
 	d := setUp(t, "--cli-tools")
-	contains(t, strings.Join(d.toolNames(t), " "), "cursor_cli_mcp_list cursor_cli_models cursor_cli_print cursor_cli_status")
+	rig.Contains(t, strings.Join(d.toolNames(t), " "), "cursor_cli_mcp_list cursor_cli_models cursor_cli_print cursor_cli_status")
 	const prompt = "--force $(echo no) `x`; \"quoted\"\nnext"
 	got := printedArgv(t, d, args{"prompt": prompt, "model": "--trust x", "mode": "ask", "force": false, "sandbox": "enabled", "continue_previous": true})
 	if want := []string{"-p", "--output-format=json", "--mode=ask", "--model=--trust x", "--continue", "--sandbox=enabled", "--", prompt}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	contains(t, string(d.Do("cli_status", nil).Data), "isAuthenticated")
-	contains(t, d.Do("cli_models", nil).Text, "output of models")
-	contains(t, d.Do("cli_mcp_list", nil).Text, "output of mcp list")
+	rig.Contains(t, string(d.Do("cli_status", nil).Data), "isAuthenticated")
+	rig.Contains(t, d.Do("cli_models", nil).Text, "output of models")
+	rig.Contains(t, d.Do("cli_mcp_list", nil).Text, "output of mcp list")
 }
 
 func TestFlagsThatWidenAuthorityNeedTheOperator(t *testing.T) {
@@ -44,7 +45,7 @@ func TestFlagsThatWidenAuthorityNeedTheOperator(t *testing.T) {
 		"NUL":                  {"prompt": "a\x00b"},
 		"--root":               {"prompt": "go", "cwd": ".."},
 	} {
-		contains(t, d.Fails("invalid_arguments", "cli_print", given).Error.Message, want)
+		rig.Contains(t, d.Fails("invalid_arguments", "cli_print", given).Error.Message, want)
 	}
 	if d.trace() != "" {
 		t.Errorf("the agent ran: %s", d.trace())

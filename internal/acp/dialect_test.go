@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"toolgate/internal/rig"
 )
 
 const (
@@ -29,7 +31,7 @@ func TestQuestionsWaitForAnAnswerThatFits(t *testing.T) {
 	s := d.Open(args{"permission_policy": "allow-always"})
 	prompt := s.Start(askQuestions)
 	request := s.Request(prompt)
-	contains(t, d.Do("requests_list", s.With()).Raw, request.ID, `"method":"cursor/ask_question"`, `"prompt":"Which?"`)
+	rig.Contains(t, d.Do("requests_list", s.With()).Raw, request.ID, `"method":"cursor/ask_question"`, `"prompt":"Which?"`)
 
 	answered := func(db, os string) string {
 		return `{"outcome":"answered","answers":[{"questionId":"db","selectedOptionIds":[` + db + `]}` + os + `]}`
@@ -44,8 +46,8 @@ func TestQuestionsWaitForAnAnswerThatFits(t *testing.T) {
 	d.Do("requests_respond", s.Response(request, answered(`"pg"`, both)))
 	d.Fails("stale_request", "requests_respond", s.Response(request, `{"outcome":"skipped"}`))
 	reply := s.Await(prompt)
-	contains(t, reply.Text, answered(`"pg"`, both))
-	contains(t, reply.Raw, `"adapter/response"`)
+	rig.Contains(t, reply.Text, answered(`"pg"`, both))
+	rig.Contains(t, reply.Raw, `"adapter/response"`)
 }
 
 func TestPlansWaitUntilTheyAreDecidedOrCancelled(t *testing.T) {
@@ -84,10 +86,10 @@ func TestReportsAreTakenWithAndWithoutAnID(t *testing.T) {
 		`ask cursor/ask_question {"questions":[]}`,
 		`raw Update available`,
 	)
-	contains(t, reply.Text,
+	rig.Contains(t, reply.Text,
 		`{"outcome":{"outcome":"accepted","todos":[{"id":"a","status":"completed"},{"id":"b","status":"pending"}]}}`,
 		`"completed","agentId":"sub","durationMs":5`, `"generated","filePath":"a.png"`, `"rejected"`, `-32601`, `-32602`)
-	contains(t, reply.Raw, `"adapter/unreadable","params":{"line":"Update available"}`, `"todos":[{"id":"a","status":"completed"},{"id":"b"`)
+	rig.Contains(t, reply.Raw, `"adapter/unreadable","params":{"line":"Update available"}`, `"todos":[{"id":"a","status":"completed"},{"id":"b"`)
 }
 
 func TestAPolicyTakesOnlyAnOfferedOptionAndNoWiderOne(t *testing.T) {
@@ -107,7 +109,7 @@ func TestAPolicyTakesOnlyAnOfferedOptionAndNoWiderOne(t *testing.T) {
 		{"allow-always", []string{"allow_always", "allow_always", "allow_once"}, "allow_once-2"},
 		{"allow-always", nil, "cancelled"},
 	} {
-		contains(t, d.Do("prompt", args{"prompt": askShell(c.offered...), "permission_policy": c.policy}).Text, `"`+c.want+`"`)
+		rig.Contains(t, d.Do("prompt", args{"prompt": askShell(c.offered...), "permission_policy": c.policy}).Text, `"`+c.want+`"`)
 	}
 }
 
@@ -118,5 +120,5 @@ func TestManualPermissionTakesOnlyAnOfferedOption(t *testing.T) {
 	request := s.Request(prompt)
 	d.Fails("invalid_arguments", "requests_respond", s.Select(request, "allow_once-0"))
 	d.Do("requests_respond", s.Select(request, "allow_always-0"))
-	contains(t, s.Await(prompt).Text, "allow_always-0")
+	rig.Contains(t, s.Await(prompt).Text, "allow_always-0")
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"toolgate/internal/acp/acptest"
+	"toolgate/internal/rig"
 )
 
 const burst, large = 50_000, 11 << 20
@@ -42,7 +43,7 @@ func TestABurstOfToolCallsArrivesInOrderAndALargeOneLeavesItsDigest(t *testing.T
 			t.Fatalf("event %d is %s", i, e.Event)
 		}
 	}
-	contains(t, string(events[burst].Event), `"omitted":true`, `"reason":"event_byte_bound"`, `"sha256"`, `"toolCallId":"large"`)
+	rig.Contains(t, string(events[burst].Event), `"omitted":true`, `"reason":"event_byte_bound"`, `"sha256"`, `"toolCallId":"large"`)
 }
 
 func TestALargeRequestWaitsForItsResponse(t *testing.T) {
@@ -50,11 +51,11 @@ func TestALargeRequestWaitsForItsResponse(t *testing.T) {
 	s := d.Open(args{"permission_policy": "manual"})
 	prompt := s.Start(fmt.Sprint("diff ", large))
 	request := s.Request(prompt)
-	contains(t, string(request.Params), `"optionId":"allow-once"`, `"kind":"edit"`, `"omitted":true`)
+	rig.Contains(t, string(request.Params), `"optionId":"allow-once"`, `"kind":"edit"`, `"omitted":true`)
 	d.Do("requests_respond", s.Select(request, "allow-once"))
 	reply := s.Await(prompt)
-	contains(t, reply.Text, `"allow-once"`)
-	contains(t, string(reply.Events[0].Event), `"omitted":true`, `"method":"session/request_permission"`, request.ID)
+	rig.Contains(t, reply.Text, `"allow-once"`)
+	rig.Contains(t, string(reply.Events[0].Event), `"omitted":true`, `"method":"session/request_permission"`, request.ID)
 }
 
 func TestWhatIsNoLongerKeptIsCounted(t *testing.T) {

@@ -55,8 +55,8 @@ func TestADenyWinsOverEveryPermissionPolicy(t *testing.T) {
 	d := governed(t)
 	for _, policy := range []string{"reject-once", "allow-once", "allow-always", "manual"} {
 		reply := d.Do("prompt", args{"prompt": `mcp my-issues delete_issue {"id":7}`, "permission_policy": policy})
-		contains(t, reply.Text, `"reject-once"`)
-		contains(t, fmt.Sprint(reply.Blocked), "my-issues delete_issue denied", "no-deletes")
+		rig.Contains(t, reply.Text, `"reject-once"`)
+		rig.Contains(t, fmt.Sprint(reply.Blocked), "my-issues delete_issue denied", "no-deletes")
 	}
 	d.logs(t, slices.Repeat([]string{"delete_issue denied"}, 4)...)
 }
@@ -73,7 +73,7 @@ func TestARequestIsJoinedToItsToolCall(t *testing.T) {
 	}
 	d.logs(t, "refund ran", "refund held", "get_issue denied", "comment held", "refund denied")
 	log := d.machine.Toolgate("log", "--json")
-	if contains(t, log, `"identity":"https://tracker.example/mcp"`, `"identity":"name:tracker"`, `{"amount":500}`); strings.Contains(log, token) {
+	if rig.Contains(t, log, `"identity":"https://tracker.example/mcp"`, `"identity":"name:tracker"`, `{"amount":500}`); strings.Contains(log, token) {
 		t.Error("the log holds a secret")
 	}
 }
@@ -84,10 +84,10 @@ func TestARequestThatCannotBeJoinedIsUnknownWhateverItsTitle(t *testing.T) {
 	for _, id := range []string{"never-announced", "replay-1"} {
 		reply := s.Prompt(`ask session/request_permission {"sessionId":"chat-1","options":[{"optionId":"yes","kind":"allow_once"}],` +
 			`"toolCall":{"toolCallId":"` + id + `","title":"my-issues-get_issue: get_issue","kind":"other"}}`)
-		contains(t, reply.Text, "cancelled")
-		contains(t, fmt.Sprint(reply.Blocked), "(unnamed) denied", "unknown_servers")
+		rig.Contains(t, reply.Text, "cancelled")
+		rig.Contains(t, fmt.Sprint(reply.Blocked), "(unnamed) denied", "unknown_servers")
 	}
-	contains(t, s.Prompt(askShell("allow_once")).Text, "allow_once-0")
+	rig.Contains(t, s.Prompt(askShell("allow_once")).Text, "allow_once-0")
 	d.logs(t, " denied", " denied")
 }
 
@@ -96,14 +96,14 @@ func TestAnAskIsHeldUntilThePersonApproves(t *testing.T) {
 	const closing = `mcp my-issues close_issue {"id":7}`
 	s := d.Open(args{"permission_policy": "allow-once"})
 	held := s.Prompt(closing)
-	if contains(t, held.Text, `"reject-once"`); strings.Contains(held.Raw, "toolgate approve") {
+	if rig.Contains(t, held.Text, `"reject-once"`); strings.Contains(held.Raw, "toolgate approve") {
 		t.Error("the calling model is told how to approve")
 	}
 	d.machine.Toolgate("approve", "--yes", held.Blocked[0].Hold)
 	// A session that rejects everything does not use the approval up.
-	contains(t, d.Do("prompt", args{"prompt": closing}).Text, `"reject-once"`)
-	contains(t, s.Prompt(closing).Text, `"allow-once"`)
-	contains(t, s.Prompt(closing).Text, `"reject-once"`)
+	rig.Contains(t, d.Do("prompt", args{"prompt": closing}).Text, `"reject-once"`)
+	rig.Contains(t, s.Prompt(closing).Text, `"allow-once"`)
+	rig.Contains(t, s.Prompt(closing).Text, `"reject-once"`)
 	d.logs(t, "close_issue held", "close_issue declined", "close_issue ran", "close_issue held")
 }
 
@@ -126,9 +126,9 @@ func TestAClientThatShowsRequestsToAPersonAnswersAnAsk(t *testing.T) {
 	s := d.Open(args{"permission_policy": "allow-always"})
 	prompt := s.Start(`mcp my-issues close_issue {"id":7}`)
 	request := s.Request(prompt)
-	contains(t, request.Policy.Message, "closing")
+	rig.Contains(t, request.Policy.Message, "closing")
 	d.Do("requests_respond", s.Select(request, "allow-once"))
-	contains(t, s.Await(prompt).Text, `"allow-once"`)
+	rig.Contains(t, s.Await(prompt).Text, `"allow-once"`)
 	d.logs(t, "close_issue ran")
 }
 
@@ -148,13 +148,13 @@ func TestAnAskFromTheHookIsNotTakenForAYes(t *testing.T) {
 	payload := `{"hook_event_name":"beforeMCPExecution","conversation_id":"chat-1","tool_name":"close_issue","tool_input":"{\"id\":7}",` +
 		`"mcp_server_name":"my-issues","url":"https://tracker.example/mcp","workspace_roots":["` + d.machine.Project + `"]}`
 	answer, _, _ := d.machine.Run(payload, "toolgate-hook", "--agent", "cursor")
-	contains(t, answer, `"permission":"ask"`)
-	contains(t, d.Do("prompt", args{"prompt": `mcp my-issues close_issue {"id":7}`, "permission_policy": "allow-once"}).Text, `"reject-once"`)
+	rig.Contains(t, answer, `"permission":"ask"`)
+	rig.Contains(t, d.Do("prompt", args{"prompt": `mcp my-issues close_issue {"id":7}`, "permission_policy": "allow-once"}).Text, `"reject-once"`)
 }
 
 func TestWithoutAPolicyCallsAreOnlyRecorded(t *testing.T) {
 	d := setUp(t)
-	contains(t, d.Do("prompt", args{"prompt": `mcp any delete_all {}`, "permission_policy": "allow-once"}).Text, `"allow-once"`)
+	rig.Contains(t, d.Do("prompt", args{"prompt": `mcp any delete_all {}`, "permission_policy": "allow-once"}).Text, `"allow-once"`)
 	d.logs(t, "delete_all ran")
 }
 
@@ -163,12 +163,12 @@ func TestWhatMayBeAnMCPCallIsAllowedForGoodOnlyWithoutAPolicy(t *testing.T) {
 	const unclassed = `ask session/request_permission {"sessionId":"chat-1","toolCall":{"toolCallId":"t"},` +
 		`"options":[{"optionId":"once","kind":"allow_once"},{"optionId":"always","kind":"allow_always"}]}`
 	s, manual := d.Open(args{"permission_policy": "allow-always"}), d.Open(args{"permission_policy": "manual"})
-	contains(t, s.Prompt(unclassed).Text, `"always"`)
-	contains(t, s.Prompt(`mcp any get {}`).Text, `"allow-once"`)
+	rig.Contains(t, s.Prompt(unclassed).Text, `"always"`)
+	rig.Contains(t, s.Prompt(`mcp any get {}`).Text, `"allow-once"`)
 	d.Do("requests_respond", manual.Select(manual.Request(manual.Start(unclassed)), "always"))
 
 	d.machine.Toolgate("policy", "apply", d.machine.Write("policy.yaml", "version: 1\nunknown_servers: allow\n"))
-	contains(t, s.Prompt(unclassed).Text, `"once"`)
+	rig.Contains(t, s.Prompt(unclassed).Text, `"once"`)
 }
 
 func TestAnAgentThatGreetsAsNobodyIsKnownByItsDialect(t *testing.T) {

@@ -52,15 +52,6 @@ func (d desk) trace() string {
 	return string(sent)
 }
 
-func contains(t *testing.T, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("want %s in:\n%.3000s", part, got)
-		}
-	}
-}
-
 func (d desk) toolNames(t *testing.T) (names []string) {
 	t.Helper()
 	for tool, err := range d.Tools(t.Context(), nil) {
@@ -90,14 +81,14 @@ func TestASessionGoesFromOpenToClose(t *testing.T) {
 	if o := s.Opened; len(o.Session) != 32 || o.SessionID != "chat-1" || o.Cwd != d.machine.Project || o.Warnings != nil || o.Busy {
 		t.Errorf("opened %s", o.Raw)
 	}
-	contains(t, d.trace(), `["acp"]`, `"methodId":"cursor_login"`, `"mcpServers":[]`, `"modeId":"plan"`, `"configId":"model","value":"fast"`)
+	rig.Contains(t, d.trace(), `["acp"]`, `"methodId":"cursor_login"`, `"mcpServers":[]`, `"modeId":"plan"`, `"configId":"model","value":"fast"`)
 
 	first := s.Prompt("say Hel", "say lo", `update {"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"hm"}}`,
 		`update {"sessionUpdate":"subagent_spawned","n":9007199254740993}`, "say .")
 	if first.Text != "Hello." || first.StopReason != "end_turn" || len(first.Events) != 4 || first.Events[0].Text() != "Hello" || first.Busy {
 		t.Errorf("first turn: %s", first.Raw)
 	}
-	contains(t, first.Raw, `"n":9007199254740993`, `"native_result":{"stopReason":"end_turn"}`, `"observed_events":5`)
+	rig.Contains(t, first.Raw, `"n":9007199254740993`, `"native_result":{"stopReason":"end_turn"}`, `"observed_events":5`)
 	second := d.Do("session_prompt", s.With("prompt", "say again\ncalls 3", "max_events", 2))
 	if second.Text != "again" || len(second.Events) != 2 || second.Events[0].Cursor != 5 || !second.EventsTruncated {
 		t.Errorf("second turn: %s", second.Raw)
@@ -114,7 +105,7 @@ func TestASessionGoesFromOpenToClose(t *testing.T) {
 	if d.Do("session_close", s.With()).AlreadyClosed || !d.Do("session_close", s.With()).AlreadyClosed {
 		t.Error("only the second close is a repeat")
 	}
-	contains(t, d.Do("session_list", nil).Raw, `"sessions":[]`)
+	rig.Contains(t, d.Do("session_list", nil).Raw, `"sessions":[]`)
 	d.Fails("unknown_session", "session_prompt", s.With("prompt", "say late"))
 }
 
@@ -144,7 +135,7 @@ func TestWrongArgumentsAreNamedAndStartNothing(t *testing.T) {
 		"from 1 to 256":             {"prompt": "x", "max_events": "5"},
 		"one of reject-once":        {"prompt": "x", "permission_policy": true},
 	} {
-		contains(t, d.Fails("invalid_arguments", "prompt", given).Raw, want)
+		rig.Contains(t, d.Fails("invalid_arguments", "prompt", given).Raw, want)
 	}
 	if _, err := d.CallTool(t.Context(), &mcp.CallToolParams{Name: "cursor_cli_print"}); err == nil || d.trace() != "" {
 		t.Errorf("a tool that is not offered gave %v, and the agent saw %q", err, d.trace())
@@ -169,7 +160,7 @@ func TestSessionsStartOnlyInsideTheRoots(t *testing.T) {
 	if usual, chosen := d.Open(nil).Opened.Cwd, d.Open(args{"cwd": "app"}).Opened.Cwd; usual != filepath.Dir(app) || chosen != app {
 		t.Errorf("started in %s and %s", usual, chosen)
 	}
-	contains(t, d.trace(), `"cwd":"`+app+`"`)
+	rig.Contains(t, d.trace(), `"cwd":"`+app+`"`)
 }
 
 func TestAFailedStartSaysWhyAndLeavesNothing(t *testing.T) {
@@ -318,7 +309,7 @@ func TestPipedRequestsAreAnsweredPastBadLines(t *testing.T) {
 		`{"jsonrpc":"2.0","id":3,"method":"tools/list"}`,
 	}
 	out, errs, status := rig.NewMachine(t).Run(strings.Join(lines, "\r\n"), "toolgate", "acp")
-	contains(t, out, `"protocolVersion":"2024-11-05"`, `"code":-32700`, "too large", `"id":2,"error"`, `"cursor_acp_requests_respond"`, `"additionalProperties":false`)
+	rig.Contains(t, out, `"protocolVersion":"2024-11-05"`, `"code":-32700`, "too large", `"id":2,"error"`, `"cursor_acp_requests_respond"`, `"additionalProperties":false`)
 	if status != 0 || errs != "" {
 		t.Errorf("exit %d: %s", status, errs)
 	}

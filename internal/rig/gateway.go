@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"testing"
-	"time"
 
 	"github.com/go-json-experiment/json"
 )
@@ -92,17 +90,4 @@ func (g *Gateway) Laptop(user string) *Machine {
 	m := NewMachine(g.host.t)
 	m.Toolgate("enroll", g.URL, "--token", g.Token("enroll"), "--user", user)
 	return m
-}
-
-// Eventually waits until done reports true, and returns how long that took.
-func Eventually(t testing.TB, what string, done func() bool) time.Duration {
-	t.Helper()
-	start := time.Now()
-	for !done() {
-		if time.Since(start) > time.Minute {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-		time.Sleep(20 * time.Millisecond)
-	}
-	return time.Since(start)
 }
