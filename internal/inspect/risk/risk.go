@@ -11,7 +11,6 @@ import (
 	"toolgate/internal/text"
 )
 
-// Each list is words with a space on either side.
 const (
 	commandWords = "command commands cmd cmdline commandline script shell bash argv"
 	codeWords    = "code function expression source snippet program js javascript python"
