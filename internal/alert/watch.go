@@ -65,7 +65,7 @@ func (w *Watcher) CatchUp(ctx context.Context) (err error) {
 	}
 	for err == nil && w.seq < end {
 		until := min(end, w.seq+roundRecords)
-		if err = w.store.Scan(ctx, w.seq, until, func(e *record.Event) error { return w.see(ctx, e) }); err != nil {
+		if err = w.store.Follow(ctx, w.seq, until, func(e *record.Event) error { return w.see(ctx, e) }); err != nil {
 			return err
 		}
 		if w.seq = until; len(w.raised) > 0 || until-w.stored > quietRecords {
@@ -123,6 +123,8 @@ func (w *Watcher) see(ctx context.Context, e *record.Event) error {
 		}
 	case e.Notice != nil:
 		return w.seeNotice(ctx, e)
+	case e.Act != nil && e.Act.Action == record.TrailBroken:
+		w.raise(e, &record.Call{}, news(record.EventsLost, "The trail is damaged: %s. Run 'toolgate log verify'.", e.Act.Detail))
 	}
 	return nil
 }
@@ -176,7 +178,7 @@ func (w *Watcher) seeOutcome(ctx context.Context, e *record.Event) error {
 		return nil
 	}
 	page, err := w.store.Calls(ctx, record.Query{Filter: record.Filter{ID: o.Call, Device: e.Device}})
-	if err != nil {
+	if err != nil && !errors.Is(err, store.ErrDamaged) {
 		return err
 	}
 	c := &record.Call{ID: o.Call, User: "the device " + e.Device, Tool: "a call", Identity: "a server not yet reported"}

@@ -102,7 +102,7 @@ var errFull = errors.New("the batch is full")
 func (s *Stream) sendAfter(ctx context.Context, after int64, head *record.Checkpoint) (int64, error) {
 	var batch []*logs.LogRecord
 	last, size := after, 0
-	err := s.store.Scan(ctx, after, head.Records, func(e *record.Event) error {
+	err := s.store.Follow(ctx, after, head.Records, func(e *record.Event) error {
 		if len(batch) == batchRecords || size >= batchBytes {
 			return errFull
 		}
@@ -141,8 +141,8 @@ func (s *Stream) post(ctx context.Context, batch []*logs.LogRecord) error {
 	// Following a redirect would turn the POST into a GET, whose success means nothing.
 	client := http.Client{Timeout: sendTimeout, CheckRedirect: endpoint.NoRedirect}
 	response, err := client.Do(request)
-	if err != nil {
-		return err
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("reaching the OTLP endpoint: %w", failed.Err) // without the URL, which can hold a key
 	}
 	defer response.Body.Close()
 	_, _ = io.Copy(io.Discard, io.LimitReader(response.Body, 1<<16)) // so that the connection is used again

@@ -85,3 +85,19 @@ func streamResumesWithoutGapOrRepeat(t *testing.T, database storetest.Database) 
 		t.Errorf("the checkpoint is %+v: %v", c, err)
 	}
 }
+
+func TestAFailureDoesNotRepeatTheEndpointsKey(t *testing.T) {
+	collector := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer collector.Close()
+	s := storetest.Open(t, storetest.SQLite(t))
+	stream, err := otlp.New(s, collector.URL+"/v1/logs?key=private")
+	if err == nil {
+		err = s.Audit(t.Context(), record.Act{By: "ana", Action: "token.create"})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := stream.CatchUp(t.Context()); err == nil || strings.Contains(err.Error(), "private") {
+		t.Errorf("got %v", err)
+	}
+}

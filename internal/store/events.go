@@ -47,7 +47,7 @@ func (e *entry) unpack() (encoded [][]byte, err error) {
 	return encoded, nil
 }
 
-func damagedAt(seq int64) error { return fmt.Errorf("record %d cannot be read: %w", seq, errDamaged) }
+func damagedAt(seq int64) error { return fmt.Errorf("record %d cannot be read: %w", seq, ErrDamaged) }
 
 // decode fills in r, whose strings then point into encoded.
 func (e *entry) decode(seq int64, encoded []byte, r *record.Event) error {
@@ -109,13 +109,33 @@ func trailEnd(ctx context.Context, q querier) (int64, error) {
 // Scan visits the records after the one numbered after, up to and including until, in the trail's
 // order. That is each device's own order. The strings of a record share memory with its neighbours'.
 func (s *Store) Scan(ctx context.Context, after, until int64, visit func(*record.Event) error) error {
+	return s.scan(ctx, after, until, (*entry).events, visit)
+}
+
+// Follow is Scan for alerts and the SIEM, which tampering must not silence. Records that cannot be
+// read come as one act that says so.
+func (s *Store) Follow(ctx context.Context, after, until int64, visit func(*record.Event) error) error {
+	return s.scan(ctx, after, until, func(e *entry) ([]record.Event, error) {
+		if events, err := e.events(); err == nil {
+			return events, nil
+		}
+		now := time.Now().UTC()
+		lost := record.Event{Seq: min(e.last, until), Received: now, Act: &record.Act{
+			Time: now, By: "toolgate", Action: record.TrailBroken, Detail: span(e.first, e.last) + " cannot be read",
+		}}
+		lost.Time = now
+		return []record.Event{lost}, nil
+	}, visit)
+}
+
+func (s *Store) scan(ctx context.Context, after, until int64, read func(*entry) ([]record.Event, error), visit func(*record.Event) error) error {
 	for after < until {
 		entries, err := entriesAfter(ctx, s.db, after)
 		if err != nil || len(entries) == 0 {
 			return err
 		}
-		for i := range entries {
-			events, err := entries[i].events()
+		for i := 0; i < len(entries) && after < until; i++ {
+			events, err := read(&entries[i])
 			if err != nil {
 				return err
 			}

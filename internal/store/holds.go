@@ -23,7 +23,7 @@ type storedHold call.Hold
 func (h *storedHold) Scan(value any) error {
 	body, _ := value.([]byte) // anything else fails to decode
 	if codec.Decode(slices.Clone(body), func(c *codec.Coder) { codec.Hold(c, (*call.Hold)(h)) }) != nil {
-		return fmt.Errorf("a hold cannot be read: %w", errDamaged)
+		return fmt.Errorf("a hold cannot be read: %w", ErrDamaged)
 	}
 	return nil
 }

@@ -213,10 +213,11 @@ func (s *Store) Acts(ctx context.Context, after int64, limit int) ([]record.Act,
 	acts := make([]record.Act, len(bodies))
 	for i, body := range bodies {
 		if err := json.Unmarshal(body, &acts[i]); err != nil {
-			return nil, fmt.Errorf("%w: %w", errDamaged, err)
+			return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 		}
 	}
 	return acts, err
 }
 
-var errDamaged = errors.New("the record is damaged: run 'toolgate log verify'")
+// ErrDamaged is wrapped by the error for a record that cannot be read.
+var ErrDamaged = errors.New("the record is damaged: run 'toolgate log verify'")

@@ -174,7 +174,7 @@ func (v *verifier) checkRows(ctx context.Context, events []record.Event) error {
 		return err
 	}
 	stories, err := v.stories(ctx, v.db, rows, events...)
-	if errors.Is(err, errDamaged) {
+	if errors.Is(err, ErrDamaged) {
 		v.problem("the log points to a record that is not its call's: %v", err)
 		return nil
 	} else if err != nil {
