@@ -64,7 +64,9 @@ func (e *entry) sum(previous string) string {
 // startTrail loads the signing key, and signs the head of a new trail.
 func (s *Store) startTrail(ctx context.Context) error {
 	isStarted := func(q querier) (bool, error) {
-		return selectOne(ctx, q, column[bool], `SELECT EXISTS (SELECT 1 FROM head) OR EXISTS (SELECT 1 FROM trail)`)
+		// Each of these is written with a record, so a trail that was wiped does not pass as a new one.
+		return selectOne(ctx, q, column[bool], `SELECT EXISTS (SELECT 1 FROM head) OR EXISTS (SELECT 1 FROM trail)
+			OR EXISTS (SELECT 1 FROM sightings) OR EXISTS (SELECT 1 FROM policies) OR EXISTS (SELECT 1 FROM credentials)`)
 	}
 	started, err := isStarted(s.db)
 	if err != nil {

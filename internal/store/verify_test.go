@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/internal/fleet"
 	"toolgate/internal/record"
 	"toolgate/internal/store"
 	"toolgate/internal/store/storetest"
@@ -82,6 +83,20 @@ func tamperingIsFoundAfterRetention(t *testing.T, database storetest.Database) {
 			}
 		})
 	}
+}
+
+func aWipedTrailIsNotANewOne(t *testing.T, database storetest.Database) {
+	source := database(t)
+	s := storetest.Open(t, source)
+	addCalls(t, s, "a")
+	if err := s.AddPolicy(t.Context(), &fleet.PolicyVersion{Version: 1}); err != nil {
+		t.Fatal(err)
+	}
+	tamper(t, source, `DELETE FROM trail; DELETE FROM head; DELETE FROM calls; DELETE FROM tallies; DELETE FROM sightings`)
+	s = storetest.Open(t, source)
+	wantProblem(t, s, nil, "checkpoint is missing")
+	addCalls(t, s, "b")
+	wantProblem(t, s, nil, "not signed by this key")
 }
 
 func changedSumsAreFound(t *testing.T, database storetest.Database) {
