@@ -48,10 +48,10 @@ func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agen
 	set := func(value jsontext.Value, keys ...string) []agent.Rule {
 		return []agent.Rule{{File: file, Keys: append([]string{"mcp_servers", name}, keys...), Form: agent.Value, Value: value}}
 	}
-	switch entry := serverIn(v, file, name); {
+	switch {
 	case p.Effect == "":
 		return nil, ""
-	case !entry.Has("command", "url"):
+	case !serverIn(v, file, name).Has("command", "url"):
 		// Wherever the other file is absent, Codex would refuse to start on half an entry.
 		return nil, "Codex keeps a server's rules in the file that defines it, which is at another level."
 	case p.Tool == "" && p.Effect == agent.Denied:
