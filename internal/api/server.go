@@ -88,9 +88,6 @@ func Browsing(r *http.Request) bool { return strings.Contains(r.Header.Get("Acce
 // URL returns where people reach the gateway.
 func (s *Server) URL() string { return s.options.URL }
 
-// Closing returns a context that ends when shutdown begins. A handler that waits or streams ends with it.
-func (s *Server) Closing() context.Context { return s.closing }
-
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set(fleet.ProtocolHeader, strconv.Itoa(fleet.Protocol))
