@@ -64,6 +64,18 @@ func TestAResultIsScannedBeforeItIsPrinted(t *testing.T) {
 	l.expect(command, 1, "withheld", "!the token is")
 }
 
+func TestAServersEchoOfItsOwnSecretsIsMaskedWithoutAPolicy(t *testing.T) {
+	l := newLaptop(t)
+	server := l.server()
+	server["env"] = entry{"DB_PASSWORD": "open&sesame", "DB_URL": "postgres://app:open-barley@db/shop", "DB_LOGIN": "warehouse"}
+	l.define(".cursor/mcp.json", map[string]entry{"db": server})
+	command := "mcp call db read_schema file=" + l.Write("echo.txt", `["open&sesame", "open\u0026sesame", "open-barley", "warehouse"]`)
+
+	l.expect(command, 0, `["***", "***", "***", "warehouse"]`, "own credentials")
+	l.expect(command+" --json", 0, `{"content":[{`, "!sesame", "!barley")
+	l.expect(`mcp call db read_schema result={"isError":true,"content":[{"type":"text","text":"refused:warehouse"}]}`, 1, "refused:***")
+}
+
 func TestCheckConnectsAndReportsEachServer(t *testing.T) {
 	l := newLaptop(t)
 	servers := map[string]entry{"sound": l.server(), "noisy": l.server("-fault", "babble"), "absent": {"command": "no-such-mcp-server"}}

@@ -107,6 +107,9 @@ func (a *app) printReply(reply *inspect.Reply) (err error) {
 	if slices.Sort(found); found != nil || reply.Notice != "" {
 		a.remark("%s", cmp.Or(reply.Notice, "toolgate found in this result, and left as it is: "+strings.Join(slices.Compact(found), ", ")+"."))
 	}
+	if reply.Masked {
+		a.remark("What the server repeated of its own credentials is masked, whatever the policy says.")
+	}
 	if err == nil && reply.Failed {
 		a.remark("The tool reported an error.")
 		return errFindings

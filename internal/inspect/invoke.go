@@ -20,6 +20,9 @@ import (
 	"toolgate/internal/rawjson"
 )
 
+// nestedJSON is how many levels of JSON inside strings are searched for a definition's secrets.
+const nestedJSON = 2
+
 // Invocation is a call that a person makes by hand.
 type Invocation struct {
 	Tool      string
@@ -32,6 +35,8 @@ type Invocation struct {
 type Reply struct {
 	Result jsontext.Value
 	Failed bool
+	// Masked says that the server repeated a secret of its own definition, which Result no longer has.
+	Masked bool
 	// Findings are what the scanner found in it, and Notice says what was done about them.
 	Findings []call.Finding
 	Notice   string
@@ -93,10 +98,17 @@ func (m *Machine) Invoke(ctx context.Context, s *Server, in Invocation, o client
 	if amendment.Applied == call.Redact {
 		result.Body = amendment.Body
 	}
-	if err != nil {
-		return nil, errors.New(rawjson.String(result.Body))
+	shown := result.Body
+	if session != nil {
+		shown = maskStrings(shown, session.Masker(ownSecrets(s.Direct, result.Failed && err == nil)), nestedJSON)
 	}
-	return &Reply{Result: result.Body, Failed: result.Failed, Findings: amendment.Findings, Notice: amendment.Notice}, nil
+	if err != nil { // the session has masked what it quotes of the server
+		return nil, errors.New(rawjson.String(shown))
+	}
+	return &Reply{
+		Result: shown, Failed: result.Failed, Masked: !slices.Equal(shown, result.Body),
+		Findings: amendment.Findings, Notice: amendment.Notice,
+	}, nil
 }
 
 // permit returns why a call may not run, after asking the person if the policy says so.

@@ -40,7 +40,7 @@ func (m *Machine) Listing(outcomes map[*Server]Outcome) []Row {
 		d, r := s.Definition, &rows[i]
 		*r = Row{
 			Name: s.Name, Agent: s.Agent.Name(), Source: d.Source, ShortSource: s.Source, Scope: d.Scope, Transport: d.Transport,
-			Identity: m.Hide(s.Identity), Version: s.Version, Launch: m.Hide(s.Launch), Targets: s.Targets, Doubts: s.Doubts,
+			Identity: m.Shown(s, s.Identity), Version: s.Version, Launch: m.launch(s), Targets: s.Targets, Doubts: s.Doubts,
 			Wins: !d.Shadowed && !d.Untrusted && s.Status != Invalid, Status: s.Status, Detail: s.Detail,
 		}
 		if s.Status != Invalid {
@@ -63,7 +63,7 @@ func (m *Machine) Listing(outcomes map[*Server]Outcome) []Row {
 // Summary says, in indented lines, what a definition runs and what it hands over.
 func (m *Machine) Summary(s *Server) string {
 	d := s.Definition
-	lines := []string{"runs: " + m.Hide(s.Launch)}
+	lines := []string{"runs: " + m.launch(s)}
 	add := func(label string, items []string) {
 		if len(items) > 0 {
 			lines = append(lines, label+": "+strings.Join(items, ", "))

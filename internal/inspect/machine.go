@@ -158,7 +158,7 @@ func (m *Machine) ambiguous(servers []*Server) error {
 func (m *Machine) describe(servers []*Server) string {
 	var lines strings.Builder
 	for _, s := range servers {
-		fmt.Fprintf(&lines, "\n  %s, %s, %s: %s", s.Agent.Name(), s.Definition.Scope, s.Source, text.Line(m.Hide(s.Launch)))
+		fmt.Fprintf(&lines, "\n  %s, %s, %s: %s", s.Agent.Name(), s.Definition.Scope, s.Source, text.Line(m.launch(s)))
 	}
 	return lines.String()
 }

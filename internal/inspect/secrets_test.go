@@ -18,6 +18,8 @@ func TestPlainSecretsFindsExactlyTheSecretParts(t *testing.T) {
 		{"Authorization", "Bearer open-sesame", []string{"open-sesame"}},
 		{"--api-key", "open-sesame", []string{"open-sesame"}},
 		{"-e", "SLACK_TOKEN=open-sesame", []string{"open-sesame"}},
+		{"-e", "PGPASS=open-sesame", []string{"open-sesame"}},
+		{"-e", "CACHE_BYPASS=always", nil},
 		{"", "--password=open-sesame", []string{"open-sesame"}},
 		{"--config", `{"region": "eu", "apiKey": "open-sesame"}`, []string{"open-sesame"}},
 		{"url", "https://app:first@db.example/mcp?team=a&token=second", []string{"first", "second"}},

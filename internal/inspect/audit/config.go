@@ -25,7 +25,7 @@ func (a *auditor) config(s *inspect.Server) {
 		a.report(&unpinnedPackage, s, "", fmt.Sprintf("%s runs whatever is published as %q", s.Identity, cmp.Or(s.Version, "latest")))
 	}
 	if u, remote := address(s); remote && !signin.Confidential(u) {
-		a.report(&noTLS, s, "", "calls, results and credentials go to "+s.Reached+" unencrypted")
+		a.report(&noTLS, s, "", "calls, results and credentials go to "+a.Shown(s, s.Reached)+" unencrypted")
 	}
 	if s.HasAuthorization() {
 		a.report(&noOAuth, s, "", "it is given a fixed credential in a header, in place of a sign-in")

@@ -76,26 +76,32 @@ func (s *Session) quote(said string) string {
 	return text.Line(text.Cut(strings.Join(strings.Fields(s.Hide(said)), " "), shownWidth))
 }
 
-// Hide masks, in a message about the server, whatever it was given that may be secret and whatever
-// looks like a secret.
-func (s *Session) Hide(message string) string {
-	secrets := append(given(s.definition), s.options.Secrets...)
+// Masker returns what masks the given values, Options.Secrets and the credentials of the sign-in.
+func (s *Session) Masker(values []string) *strings.Replacer {
+	secrets := slices.Concat(values, s.options.Secrets, []string{s.definition.OAuth.Secret})
 	if s.remote != nil && s.remote.signed != nil {
 		secrets = append(secrets, s.remote.signed.Secrets()...)
 	}
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
 	for _, secret := range secrets {
 		if len(secret) >= shortestSecret {
-			message = strings.ReplaceAll(message, secret, mask.Hidden)
+			pairs = append(pairs, secret, mask.Hidden)
 		}
 	}
-	message = mask.Text(message)
+	return strings.NewReplacer(pairs...)
+}
+
+// Hide masks, in a message about the server, whatever it was given that may be secret and whatever
+// looks like a secret.
+func (s *Session) Hide(message string) string {
+	message = mask.Text(s.Masker(Given(s.definition)).Replace(message))
 	findings, _ := scan.Text([]byte(message), scan.Options{Kinds: []call.Kind{call.Secrets}}) // what was found so far is still masked
 	return string(scan.Redact([]byte(message), findings))
 }
 
-// given returns the values that reach a server and may be secret.
-func given(d *call.Definition) []string {
+// Given returns the values that reach a server and may be secret.
+func Given(d *call.Definition) []string {
 	var values []string
 	for _, value := range d.Env {
 		values = append(values, value)
