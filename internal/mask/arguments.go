@@ -96,10 +96,21 @@ func (m *masker) array(v jsontext.Value, at string, depth int) jsontext.Value {
 		if strings.HasPrefix(previous, "-") || strings.HasPrefix(word, "-") {
 			masked = maskWords([]string{previous, word}, false)[1]
 		}
+		if len(kept) == 1 && SecretName(previous) && isPair(v, at) {
+			masked = Hidden
+		}
 		kept, previous = append(kept, m.text(element, here, depth, masked)), word
 	}
 	m.room -= 2
 	return rawjson.Array(kept...)
+}
+
+// isPair reports whether an array is [name, value]: one of a list, or a header. Any other array of
+// two is more likely a list of names, such as columns.
+func isPair(v jsontext.Value, at string) bool {
+	last := jsontext.Pointer(at).LastToken()
+	_, err := strconv.Atoi(last)
+	return (err == nil || strings.Contains(strings.ToLower(last), "header")) && len(v) <= MaxTotal && len(rawjson.Elements(v)) == 2
 }
 
 func (m *masker) object(members rawjson.Object, at string, depth int) jsontext.Value {
@@ -125,6 +136,8 @@ func (m *masker) object(members rawjson.Object, at string, depth int) jsontext.V
 		secret := SecretName(name) || labelled && isOneOf(name, "value", "text") || name == strings.ToUpper(name) && strings.HasSuffix(name, "_KEY")
 		if kind := member.Value.Kind(); secret && kind != 't' && kind != 'f' && kind != 'n' {
 			kept = append(kept, rawjson.Member{Name: name, Value: m.replace(here, Hidden)})
+		} else if kind == '"' && len(member.Value) <= MaxString && slices.Contains(member.Value, '@') && connects(name) {
+			kept = append(kept, rawjson.Member{Name: name, Value: m.text(member.Value, here, depth+1, Text(login(name, rawjson.String(member.Value))))})
 		} else {
 			kept = append(kept, rawjson.Member{Name: name, Value: m.value(member.Value, here, depth+1)})
 		}

@@ -11,7 +11,7 @@ func Command(argv []string) []string { return maskWords(argv, true) }
 // maskWords masks a command line. With all, it also masks what only might be a credential.
 func maskWords(argv []string, all bool) []string {
 	out := slices.Clone(argv)
-	program := ""
+	program, previous := "", ""
 	for i, arg := range argv {
 		flag := ""
 		if i > 0 && strings.HasPrefix(argv[i-1], "-") && !strings.Contains(argv[i-1], "=") {
@@ -39,8 +39,9 @@ func maskWords(argv []string, all bool) []string {
 		case all && i > 0 && randomWord(arg):
 			out[i] = Hidden
 		default:
-			out[i] = maskWord(arg, all)
+			out[i] = maskWord(login(previous, arg), all)
 		}
+		previous = arg
 		if base := arg[strings.LastIndexByte(arg, '/')+1:]; passwordFlag(base, "-p") || passwordFlag(base, "-a") {
 			program = base
 		}
@@ -155,6 +156,10 @@ func maskText(s string, all bool) string {
 			word := max(done, strings.LastIndexAny(s[:i], " =\"'")+1)
 			if colon := strings.IndexByte(s[word:i], ':'); colon >= 0 {
 				replace(word+colon+1, i, Hidden)
+			}
+		case s[i] == '@':
+			if start := loginPassword(s, done, i, false); start < i {
+				replace(start, i, Hidden)
 			}
 		}
 	}

@@ -66,7 +66,8 @@ func secretWord(before, word string, last bool) bool {
 			"api", "access", "secret", "private", "auth", "app", "application", "account", "client", "license", "licence", "signing",
 			"encryption", "master", "admin", "service", "role", "ssh", "subscription", "shared", "session", "consumer", "functions",
 		}, before)
-	case "pass", "auth", "pat", "pw", "pin", "otp", "totp", "jwt", "creds":
+	case "pass", "auth", "pat", "pw", "pin", "otp", "totp", "jwt", "creds",
+		"pgpass", "dbpass", "sqlpass", "mysqlpass", "sshpass", "smtppass", "userpass", "adminpass", "rootpass", "dbpw", "dbpwd":
 		return last
 	case "pwd", "secrets", "authorization", "bearer", "cookie", "cookies", "credential", "credentials", "passphrase",
 		"passcode", "mnemonic", "cvv", "cvc":

@@ -20,6 +20,9 @@ func TestArgumentsAreMaskedByNameAndPosition(t *testing.T) {
 		`{"command":"curl -u me:SECRET -H 'Authorization: Basic SECRET' https://x.example"}`, `{"command":"x --password \"a SECRET\""}`,
 		`{"args":["--secret","SECRET"]}`, `{"body":"{\"client_secret\":\"SECRET\"}"}`, `{"text":"user: a\npassword: SECRET\n"}`, `{"dsn":"Server=x;Pwd=SECRET;"}`,
 		`{"text":"send Bearer SECRET12345"}`, `{"a":"app:SECRET@tcp(db)/x"}`,
+		`{"headers":[["Accept","*/*"],["Authorization","Basic SECRET"]]}`, `{"header":["X-Api-Key","SECRET"]}`,
+		`{"a":"app/SECRET@db.example:1521/shop"}`, `{"a":"jdbc:oracle:thin:app/SECRET@//db/shop"}`, `{"connectString":"app/SECRET@shop"}`,
+		`{"command":"sqlplus -S app/SECRET@shop"}`,
 		`{"sql":"CREATE USER a WITH PASSWORD 'a SECRET';"}`, `{"sql":"alter user 'a'@'%' identified by 'SECRET'"}`,
 	} {
 		if got, pointers := mask.Arguments([]byte(arguments), never); strings.Contains(string(got), "SECRET") || len(pointers) == 0 {
@@ -31,6 +34,7 @@ func TestArgumentsAreMaskedByNameAndPosition(t *testing.T) {
 func TestOrdinaryArgumentsAreKept(t *testing.T) {
 	const arguments = `{"key":"Enter","issue_key":"SHOP-1","max_tokens":100,"pageToken":"abc","author":"pat","secret_name":"db","auth":true,` +
 		`"sha":"5f2c1e9a7b3d4c6e8f0a1b2c3d4e5f6a7b8c9d0e","url":"https://x.example/a/5f2c1e9a7b3d4c6e8f0a1b2c3d4e5f6a?q=shoes","n":12345678901234567890,` +
+		`"columns":["password","email"],"uses":"actions/checkout@v4","image":"library/alpine@sha256:1234abcd","mailbox":"users/pat@x.example/inbox",` +
 		`"sql":"select a - b from t where x = 1","list":[1,"-a","b",null],"remote":"ssh://git@x.example/r"}`
 	if got, pointers := mask.Arguments([]byte(arguments), never); string(got) != arguments || pointers != nil {
 		t.Errorf("got %s, with %q marked", got, pointers)
@@ -50,6 +54,7 @@ func TestAServersCommandAndAddress(t *testing.T) {
 		"npx -y @scope/pkg@1.2.3 --root /home/a/b --key SECRET":       "npx -y @scope/pkg@1.2.3 --root /home/a/b --key ***",
 		"docker run -e A=SECRET -e B image":                           "docker run -e A=*** -e B image",
 		"mcp-remote https://x.example/mcp?a=SECRET --header X:SECRET": "mcp-remote https://x.example/mcp?a=*** --header X:***",
+		"server --dsn app/SECRET@shop":                                "server --dsn app/***@shop",
 		"docker run --env=A=SECRET image":                             "docker run --env=A=*** image",
 		"x --header Authorization: Bearer SECRET https://x.example":   "x --header Authorization:*** *** *** https://x.example",
 		"x --header X-Team: SECRET --config {apiKey: SECRET}":         "x --header X-Team:*** *** --config {apiKey: ***",
@@ -66,7 +71,7 @@ func TestAServersCommandAndAddress(t *testing.T) {
 }
 
 func FuzzArguments(f *testing.F) {
-	for _, seed := range []string{"a --token 'b", "x://a:b@c/?d=e;f", `{"password":"`, "token= ", " password '", " password '' password 'a", "Bearer ", "a:b@tcp(", `-x="a`} {
+	for _, seed := range []string{"a --token 'b", "x://a:b@c/?d=e;f", `{"password":"`, "token= ", " password '", " password '' password 'a", "Bearer ", "a:b@tcp(", "dsn a/b@c/d@e:1521", `-x="a`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, s string) {
