@@ -94,6 +94,18 @@ func TestRecordsHoldNoSecretsEvenWhenObserving(t *testing.T) {
 	})
 }
 
+func TestASecretAsAToolsNameIsNotRecorded(t *testing.T) {
+	eachAgent(t, "", func(l laptop, agent string) {
+		c := toolCall{agent: agent, tool: fake.Token(3)}
+		l.send(c)
+		l.send(c, "done")
+		l.wantNowhereOnDisk(c.tool)
+		if log := l.log(); len(log) != 1 || log[0].Tool != "[REDACTED:github-pat]" {
+			l.t.Errorf("recorded %+v", log)
+		}
+	})
+}
+
 func TestAnInjectionGuardsLaterWritesUntilOneApproval(t *testing.T) {
 	eachAgent(t, trackerPolicy, func(l laptop, agent string) {
 		read, write := toolCall{agent: agent, tool: "get_issue"}, toolCall{agent: agent, tool: "comment", id: "call-2"}

@@ -97,9 +97,10 @@ func (g *Guard) findCall(r *Request, declined bool) (ran bool) {
 			r.ID = t.call
 			past := *r
 			past.Past, past.Fault = true, nil
-			t.answer = g.settle(&past, g.judge(&past)).Answer
+			j := g.judge(&past)
+			t.answer = g.settle(&past, j).Answer
 			t.left = past.left
-			t.setReadings(r.Call.Readings)
+			t.setReadings(j.Call.Readings)
 		} else if r.Call.Readings[0].Server.Unnamed {
 			r.Call.Readings = d.readingsFor(r, t, passed)
 		}

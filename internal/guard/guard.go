@@ -121,6 +121,7 @@ type Sighting struct {
 }
 
 func (r *Request) start() {
+	r.Sighting.Tool = maskName(r.Sighting.Tool) // a ticket keeps it
 	if r.Time.IsZero() {
 		r.Time = time.Now()
 	}

@@ -102,10 +102,28 @@ func (j *judgement) mask(findings []call.Finding, readable bool) {
 	}
 	c.Conversation, c.Readings = text.Cut(c.Conversation, maxName), slices.Clone(c.Readings)
 	for i := range c.Readings {
-		if reading := &c.Readings[i]; len(reading.Tool) > maxName {
+		reading := &c.Readings[i]
+		if reading.Tool = maskName(reading.Tool); len(reading.Tool) > maxName {
 			reading.Tool, reading.Cut = text.Cut(reading.Tool, maxName), true
 		}
 	}
+}
+
+// maskName redacts a secret in a tool's name, which the model can write as freely as an argument.
+// Ordinary names have too few capitals and digits to hold one, and are spared the scan.
+func maskName(name string) string {
+	const fewest = 6
+	head, marks := name[:min(len(name), 2*maxName)], 0
+	for _, r := range head {
+		if 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
+			marks++
+		}
+	}
+	if marks < fewest {
+		return name
+	}
+	secrets, _ := scan.Text([]byte(head), scan.Options{Kinds: []call.Kind{call.Secrets}}) // it has no deadline to miss
+	return string(scan.Redact([]byte(name), secrets))
 }
 
 func scanOptions(r *Request, s *policy.Scanning, search *call.Search, kinds []call.Kind) scan.Options {
