@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -106,6 +107,8 @@ type change struct {
 	storyKey
 	story
 	before story
+	// damage is why the story so far cannot be read, or nil. Nothing is added to such a story.
+	damage error
 }
 
 func (t *tx) ingest(ctx context.Context, group []*batch) error {
@@ -132,6 +135,10 @@ func (t *tx) ingest(ctx context.Context, group []*batch) error {
 		}
 		for _, a := range b.events {
 			c := changes[keyOf(a.event, device)]
+			if c.damage != nil {
+				b.receipt.Rejected = append(b.receipt.Rejected, record.Rejection{Index: a.index, Reason: c.damage.Error()})
+				continue
+			}
 			if c.has(a.event) {
 				b.receipt.Duplicates++
 				continue
@@ -188,11 +195,31 @@ func (t *tx) changesOf(ctx context.Context, group []*batch) (map[storyKey]*chang
 		return nil, err
 	}
 	rows = slices.DeleteFunc(rows, func(r callRow) bool { return changes[r.storyKey] == nil })
+	if err = t.loadStories(ctx, rows, changes); !errors.Is(err, ErrDamaged) {
+		return changes, err
+	}
+	// Failing the commit would block its senders' queues for good, so find the stories at fault.
+	byStory := map[storyKey][]callRow{}
+	for _, row := range rows {
+		byStory[row.storyKey] = append(byStory[row.storyKey], row)
+	}
+	for key, rows := range byStory {
+		if err := t.loadStories(ctx, rows, changes); errors.Is(err, ErrDamaged) {
+			changes[key].damage = err
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return changes, nil
+}
+
+// loadStories starts each change from the story that rows point to.
+func (t *tx) loadStories(ctx context.Context, rows []callRow, changes map[storyKey]*change) error {
 	stories, err := t.store.stories(ctx, t, rows)
 	for key, s := range stories {
 		changes[key].story, changes[key].before = *s, *s
 	}
-	return changes, err
+	return err
 }
 
 // file replaces the rows of calls and strays that stood for each change's story before.

@@ -26,6 +26,7 @@ func onEitherDatabase(t *testing.T, database storetest.Database) {
 		"IndexesFindWhatAScanFinds":      indexesFindWhatAScanFinds,
 		"SumsAgreeWithCalls":             sumsAgreeWithCalls,
 		"TamperingIsFoundAfterRetention": tamperingIsFoundAfterRetention,
+		"ADamagedCallBlocksNoUpload":     aDamagedCallBlocksNoUpload,
 		"AWipedTrailIsNotANewOne":        aWipedTrailIsNotANewOne,
 		"ChangedSumsAreFound":            changedSumsAreFound,
 		"LargeCallsComeInShortPages":     largeCallsComeInShortPages,

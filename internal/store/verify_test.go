@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"toolgate/internal/call"
 	"toolgate/internal/fleet"
 	"toolgate/internal/record"
 	"toolgate/internal/store"
@@ -97,6 +98,21 @@ func aWipedTrailIsNotANewOne(t *testing.T, database storetest.Database) {
 	wantProblem(t, s, nil, "checkpoint is missing")
 	addCalls(t, s, "b")
 	wantProblem(t, s, nil, "not signed by this key")
+}
+
+func aDamagedCallBlocksNoUpload(t *testing.T, database storetest.Database) {
+	source := database(t)
+	s := storetest.Open(t, source)
+	damaged, sound := newCall("damaged"), newCall("sound")
+	ingest(t, s, ana, damaged)
+	ingest(t, s, ana, sound)
+	tamper(t, source, `UPDATE trail SET body = 'x' WHERE first = 1`)
+
+	receipt := must(s.Ingest(t.Context(), ana, []call.Event{storetest.Ran(sound, 5), storetest.Ran(damaged, 5), sound, newCall("new")}))(t)
+	if receipt.Stored != 2 || receipt.Duplicates != 1 || len(receipt.Rejected) != 1 || receipt.Rejected[0].Index != 1 {
+		t.Errorf("got %+v, want only the damaged call's outcome rejected", receipt)
+	}
+	wantProblem(t, s, nil, "record 1")
 }
 
 func changedSumsAreFound(t *testing.T, database storetest.Database) {
