@@ -95,7 +95,9 @@ func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
 		return ""
 	}
 	g.withTickets(r, func(d *drawer) {
-		if t := d.oldest(r, func(t *ticket) bool { return t.answer != "" }); t != nil {
+		if t := d.oldest(r, func(t *ticket) bool {
+			return t.answer != "" && (t.answer != call.Asked || r.Door == call.DoorACP || t.age(r.Time) < askVouches)
+		}); t != nil {
 			t.claim(r)
 			answer, r.Call.Agent, r.Call.Conversation, d.changed = t.answer, t.agent, t.conversation, true
 		}

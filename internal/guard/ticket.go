@@ -12,6 +12,9 @@ import (
 const (
 	// openLasts is how long a call can wait for a prompt and run, and still be joined to its result.
 	openLasts = 2 * time.Hour
+	// askVouches is how long a hook's ask spares a proxy's. No event tells of a "no", so until then
+	// an equal call from another client passes for the one that was asked about.
+	askVouches = 10 * time.Minute
 	// echoLasts is how long after an event another installed entry can report the same one.
 	echoLasts = 2 * time.Minute
 	// maxTickets is how many calls with the same arguments can be open at once.
