@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -134,16 +133,32 @@ func selectAlerts(ctx context.Context, q querier, where string, args ...any) ([]
 
 // Alerts returns one page of alerts, newest first.
 func (s *Store) Alerts(ctx context.Context, q record.AlertQuery) ([]record.Alert, error) {
-	var (
-		p     params
-		kinds []string
-	)
-	where := "true"
-	for _, kind := range q.Kinds {
-		kinds = append(kinds, p.add(label(string(kind))))
+	if q.Limit <= 0 || q.Limit > record.MaxPage {
+		q.Limit = record.MaxPage
 	}
-	if kinds != nil {
-		where = "kind IN (" + strings.Join(kinds, ", ") + ")"
+	if len(q.Kinds) == 0 {
+		return s.alertsOf(ctx, q, "")
+	}
+	alerts := []record.Alert{}
+	for _, kind := range slices.Compact(slices.Sorted(slices.Values(q.Kinds))) {
+		newest, err := s.alertsOf(ctx, q, string(kind))
+		if err != nil {
+			return nil, err
+		}
+		alerts = append(alerts, newest...)
+	}
+	slices.SortFunc(alerts, func(a, b record.Alert) int { return cmp.Compare(b.ID, a.ID) })
+	return alerts[:min(len(alerts), q.Limit)], nil
+}
+
+// alertsOf returns the newest alerts of one kind, or with "" of any.
+func (s *Store) alertsOf(ctx context.Context, q record.AlertQuery, kind string) ([]record.Alert, error) {
+	var p params
+	where, order := "true", "alerts.id DESC"
+	if kind != "" {
+		// With "kind =", PostgreSQL walks all alerts by id, which is slow for a kind that has become rare.
+		only := p.add(label(kind))
+		where, order = "kind BETWEEN "+only+" AND "+only, "kind DESC, "+order
 	}
 	if q.Identity != "" {
 		where += " AND identity = " + p.add(label(q.Identity))
@@ -154,10 +169,7 @@ func (s *Store) Alerts(ctx context.Context, q record.AlertQuery) ([]record.Alert
 	if q.Before > 0 {
 		where += " AND alerts.id < " + p.add(q.Before)
 	}
-	if q.Limit <= 0 || q.Limit > record.MaxPage {
-		q.Limit = record.MaxPage
-	}
-	return selectAlerts(ctx, s.db, where+" ORDER BY alerts.id DESC LIMIT "+p.add(q.Limit), p...)
+	return selectAlerts(ctx, s.db, where+" ORDER BY "+order+" LIMIT "+p.add(q.Limit), p...)
 }
 
 // Acknowledge notes that a person has looked into an alert or a call. The first to do so is kept.
