@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"toolgate/internal/edit"
 	"toolgate/internal/state"
 )
@@ -139,6 +141,20 @@ func TestArraysKeepTheirOtherItems(t *testing.T) {
 	})
 	if got, want := content(t, path), "{\n  \"l\": [\n    1, // one\n    3\n  ],\n  \"m\": [2, \"x\"]\n}\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestExtendingFollowsTheLayout(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a.json", `{"l": [1]}`, `{"l": [1, 2, "x"]}`},
+		{"a.json", "{\r\n\t\"l\": [\r\n\t\t1, // one\r\n\t]\r\n}", "{\r\n\t\"l\": [\r\n\t\t1, // one\r\n\t\t2,\r\n\t\t\"x\",\r\n\t]\r\n}"},
+		{"a.toml", "l = [1] # one\n", "l = [1, 2, \"x\"] # one\n"},
+	} {
+		dir, path := scratch(t, c[0], c[1])
+		change(t, dir, path, func(f *edit.File) error { return f.Extend([]jsontext.Value{[]byte("2"), []byte(`"x"`)}, "l") })
+		if got := content(t, path); got != c[2] {
+			t.Errorf("got %q, want %q", got, c[2])
+		}
 	}
 }
 

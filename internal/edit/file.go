@@ -199,6 +199,23 @@ func (f *File) Append(value any, keys ...string) error {
 	return f.wrap(keys, f.put(value, append(slices.Clip(keys), "-"), true))
 }
 
+// Extend adds values to the end of an array that has items. It parses the file once for all of them,
+// where Append does so for each.
+func (f *File) Extend(values []jsontext.Value, keys ...string) error {
+	items, _ := f.Value(keys...).([]any)
+	if len(items) == 0 {
+		return f.wrap(keys, errors.New("it is not a list with items"))
+	}
+	if f.syntax == (jsonSyntax{}) {
+		return f.wrap(keys, f.accept(insertJSON(f.text, append(slices.Clip(keys), "-"), len(keys), values...)))
+	}
+	items = slices.Clone(items)
+	for _, value := range values {
+		items = append(items, value)
+	}
+	return f.Set(items, keys...)
+}
+
 func (f *File) put(value any, keys []string, appending bool) error {
 	raw, err := json.Marshal(value, json.Deterministic(true))
 	if err != nil {

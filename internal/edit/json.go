@@ -138,6 +138,11 @@ func (jsonSyntax) replace(src string, keys []string, value jsontext.Value) (stri
 }
 
 func (jsonSyntax) insert(src string, keys []string, n int, value jsontext.Value) (string, error) {
+	return insertJSON(src, keys, n, value)
+}
+
+// insertJSON is syntax.insert, with any number of values for the end of an array.
+func insertJSON(src string, keys []string, n int, values ...jsontext.Value) (string, error) {
 	parent, top, _, err := locate(src, keys[:n])
 	if err != nil {
 		return "", err
@@ -150,11 +155,20 @@ func (jsonSyntax) insert(src string, keys []string, n int, value jsontext.Value)
 	if ownLine || strings.Contains(src, `": `) {
 		gap = " "
 	}
-	item, err := render(src, nest(keys[n+1:], value), indent, top.step(src), ownLine)
+	items, between := make([]string, len(values)), ","+gap
+	for i, value := range values {
+		if items[i], err = render(src, nest(keys[n+1:], value), indent, top.step(src), ownLine); err != nil {
+			return "", err
+		}
+	}
+	if ownLine {
+		between = "," + newline(src) + indent
+	}
+	item := strings.Join(items, between)
 	if src[parent.start] == '{' {
 		item = quote(keys[n]) + ":" + gap + item
 	}
-	return parent.add(src, item, indent, gap, ownLine), err
+	return parent.add(src, item, indent, gap, ownLine), nil
 }
 
 func (jsonSyntax) remove(src string, keys []string) (string, error) {

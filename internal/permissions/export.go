@@ -51,6 +51,7 @@ type Export struct {
 	target  Target
 	plan    *edit.Plan
 	account account
+	later   additions
 }
 
 // Change is one rule to add or to remove.
@@ -238,6 +239,9 @@ func (e *Export) change(old, wanted []written) error {
 			return err
 		}
 	}
+	if err := e.later.write(); err != nil {
+		return err
+	}
 	for f := range owned {
 		if err := rebuild(f, e.account.Rules); err != nil {
 			return err
@@ -259,6 +263,9 @@ func (e *Export) add(f *edit.File, w written, earlier *written) error {
 		return nil
 	default:
 		e.Changes = append(e.Changes, Change{f.Path, w.Server, w.Tool, false})
+		if e.later.take(f, w.Rule) {
+			break
+		}
 		if err := put(f, &w); err != nil {
 			return err
 		}

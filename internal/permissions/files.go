@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/agent"
 	"toolgate/internal/edit"
@@ -58,6 +59,37 @@ func put(f *edit.File, w *written) error {
 		return f.Set(append(slices.Clone(items), plain(r)), r.Keys...)
 	}
 	return f.Append(r.Value, r.Keys...)
+}
+
+// additions gathers the new items of lists, since each edit parses its whole file.
+type additions []addition
+
+type addition struct {
+	file  *edit.File
+	keys  []string
+	items []jsontext.Value
+}
+
+// take keeps a rule for write, if it is an item of a list that already has some.
+func (a *additions) take(f *edit.File, r agent.Rule) bool {
+	if items, _ := f.Value(r.Keys...).([]any); len(items) == 0 || r.Form == agent.Value || r.Form == agent.Block {
+		return false
+	}
+	i := slices.IndexFunc(*a, func(other addition) bool { return other.file == f && slices.Equal(other.keys, r.Keys) })
+	if i < 0 {
+		i, *a = len(*a), append(*a, addition{file: f, keys: r.Keys})
+	}
+	(*a)[i].items = append((*a)[i].items, r.Value)
+	return true
+}
+
+func (a additions) write() error {
+	for _, list := range a {
+		if err := list.file.Extend(list.items, list.keys...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // takeBack removes a rule, unless someone has changed it since.
