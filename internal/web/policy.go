@@ -52,25 +52,32 @@ func modeChange(now, next *policy.Policy) string {
 		return "Start enforcing: calls will be stopped, held and asked about"
 	case now.Mode != next.Mode:
 		return "Stop enforcing: calls will only be recorded"
-	case next.Mode == policy.Enforce:
-		return ""
 	}
-	before := pilots(now)
-	if added := where(pilots(next), func(pilot string) bool { return !slices.Contains(before, pilot) }); len(added) > 0 {
-		return "Start enforcing " + plainList(added)
+	before, after := exceptions(now), exceptions(next)
+	started := where(after, func(name string) bool { return !slices.Contains(before, name) })
+	stopped := where(before, func(name string) bool { return !slices.Contains(after, name) })
+	if next.Mode == policy.Enforce {
+		started, stopped = stopped, started
 	}
-	return ""
+	var changes []string
+	if len(started) > 0 {
+		changes = append(changes, "Start enforcing "+plainList(started))
+	}
+	if len(stopped) > 0 {
+		changes = append(changes, "Stop enforcing "+plainList(stopped))
+	}
+	return strings.Join(changes, ". ")
 }
 
-// pilots names the groups and rules that are enforced whatever the policy's mode is.
-func pilots(p *policy.Policy) (names []string) {
+// exceptions names the groups whose mode is not the policy's, and the rules that are enforced while it observes.
+func exceptions(p *policy.Policy) (names []string) {
 	for _, g := range p.Groups {
-		if g.Mode == policy.Enforce {
+		if g.Mode != "" && g.Mode != p.Mode {
 			names = append(names, "for the group "+g.Name)
 		}
 	}
 	for _, r := range p.Rules {
-		if r.Mode == policy.Enforce {
+		if r.Mode == policy.Enforce && p.Mode != policy.Enforce {
 			names = append(names, "the rule "+r.ID)
 		}
 	}

@@ -59,6 +59,24 @@ func TestNoSingleClickChangesTheMode(t *testing.T) {
 	admin.get("/policy/history/1").press("Roll back").shows("Version 4 is published", "rollback to version 1")
 }
 
+func TestEndingAPilotOrAnExemptionIsAChangeOfMode(t *testing.T) {
+	s := newSite(t, nil)
+	admin := s.as(fleet.Admin)
+	const pilot = observing + "groups: {sre: {members: [ann], mode: enforce}}\n"
+	s.publish(pilot)
+	admin.get("/policy").press("Start from a suggested policy").press("Publish").shows("Stop enforcing for the group sre")
+	admin.get("/policy/history/1").press("Roll back").shows("Stop enforcing for the group sre")
+	s.wantPolicy(pilot)
+
+	const exempt = enforcing + "groups: {lab: {members: [bob], mode: observe}}\n"
+	s.publish(enforcing)
+	admin.get("/policy").press("Publish", "source", exempt).shows("Stop enforcing for the group lab")
+	s.publish(exempt)
+	admin.get("/policy/history/3").press("Roll back").shows("Start enforcing for the group lab")
+	s.wantPolicy(exempt)
+	admin.get("/policy").press("Publish", "source", exempt+"rules: [{id: trial, action: deny, mode: observe}]\n").shows("Version 5 is published")
+}
+
 func TestADraftSurvivesItsErrorsAndAnotherEditor(t *testing.T) {
 	s := newSite(t, nil)
 	editor := s.as(fleet.Admin).get("/policy")
