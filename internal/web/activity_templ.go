@@ -121,7 +121,7 @@ func activityPage(v *visit, f record.Filter, page record.Page) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = heading("Activity", "Every call, newest first. Arguments are masked, and results are never stored.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Activity", "Every call, newest first. Secrets in arguments are masked, and results are never stored.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

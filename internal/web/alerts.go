@@ -29,7 +29,12 @@ func listAlerts(v *visit, title string, kinds []record.AlertKind) error {
 	if len(rows) > pageRows {
 		next = fmt.Sprint(rows[pageRows-1].ID)
 	}
-	return v.show(alertsPage(v, title, kinds, head(rows, pageRows), next))
+	return v.show(alertsPage(v, title, kinds, latestFirst(head(rows, pageRows)), next))
+}
+
+// latestFirst orders alerts by the time that a page shows. The store lists them as they arrived, and laptops upload late.
+func latestFirst(rows []record.Alert) []record.Alert {
+	return slices.SortedStableFunc(slices.Values(rows), func(a, b record.Alert) int { return b.Last.Compare(a.Last) })
 }
 
 func violations(v *visit) error {

@@ -67,7 +67,7 @@ func alertFrame(v *visit, title string, subject record.Subject, ids []int64) tem
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = heading("Alerts", "What a person should look into. Acknowledging notes who did, in the audit trail.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = heading("Alerts", "What a person should look into. The audit trail records who acknowledged what.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -45,7 +45,7 @@ func overview(v *visit) error {
 	if err != nil {
 		return err
 	}
-	s.alerts = head(where(open, func(a record.Alert) bool { return a.Kind != record.NewServer && a.Kind != record.ApprovalWaiting }), 4)
+	s.alerts = head(where(latestFirst(open), func(a record.Alert) bool { return a.Kind != record.NewServer && a.Kind != record.ApprovalWaiting }), 4)
 
 	s.exposed = where(s.servers, func(r serverRow) bool { return r.period.Calls > 0 })
 	slices.SortStableFunc(s.exposed, func(a, b serverRow) int { return cmp.Compare(b.concern(), a.concern()) })

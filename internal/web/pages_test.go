@@ -78,6 +78,16 @@ func TestACallSaysWhyAndIsAcknowledged(t *testing.T) {
 	p.get("/alerts").shows("npm:vault").press("Acknowledge these").shows("Nothing needs a look").get("/alerts?show=all").shows("npm:vault")
 }
 
+func TestAlertsAreInOrderOfTimeThoughALaptopUploadsLate(t *testing.T) {
+	s := newSite(t, nil)
+	s.record("ann", storetest.Call(time.Now(), "ann", "npm:recent", "get"))
+	s.record("bob", storetest.Call(time.Now().Add(-time.Hour), "bob", "npm:earlier", "get"))
+	body := s.as(fleet.Viewer).get("/alerts").shows("npm:recent", "npm:earlier").body
+	if strings.Index(body, "npm:recent") > strings.Index(body, "npm:earlier") {
+		t.Error("the earlier alert comes first")
+	}
+}
+
 func TestAnApprovalHasItsReachAndCanBeWithdrawn(t *testing.T) {
 	s := newSite(t, nil)
 	s.hold(storetest.Call(time.Now(), "approver@example.com", "npm:wiki", "export"))

@@ -95,6 +95,10 @@ func agentName(agent string) string {
 	}[agent], plain(agent))
 }
 
+func systemName(goos string) string {
+	return cmp.Or(map[string]string{"darwin": "macOS", "linux": "Linux", "windows": "Windows"}[goos], plain(goos))
+}
+
 func agentNames(agents []string) string {
 	names := make([]string, len(agents))
 	for i, agent := range agents {
