@@ -118,7 +118,7 @@ func story(c *record.Call) string {
 	case c.Answer == call.Approved:
 		told = "This call needed a person, and passed on their approval."
 	case c.Answer == call.Asked:
-		told = "toolgate had the person at the keyboard asked."
+		told = "toolgate had the agent ask the person at the keyboard."
 	case c.Verdict != call.Allow:
 		told = "The policy was only observing, so the call went on."
 	default:
