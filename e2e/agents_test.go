@@ -116,6 +116,8 @@ func TestRealAgentsObeyThePolicy(t *testing.T) {
 		want := []string{"allow allowed ran", "allow allowed ran", "deny denied", "ask " + asked, "review held", "review approved ran", "review held", "allow allowed"}
 		if s.Agent == agenttest.Gemini { // with nobody to ask, it does not offer a tool that needs a prompt
 			want = want[:len(want)-1]
+		} else if s.Agent.Name == "codex" { // its session file shows that it refused
+			want[len(want)-1] += " declined"
 		}
 		var got []string
 		for _, c := range listed(t, s, "log", "--limit", "0") {

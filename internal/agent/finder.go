@@ -31,7 +31,18 @@ type Finder struct {
 	Projects []string
 	// Cache is the folder for host.Remember.
 	Cache string
+	// Memo, if set, keeps the answers in memory, for a caller that takes the files as they first were.
+	Memo *Memo
 }
+
+// Memo is a Finder's answers. The zero value is ready for one goroutine to use.
+type Memo struct {
+	names   map[string][]string
+	servers map[string][]call.Server
+}
+
+// maxMemo is how many answers of a kind a Memo holds before it starts again.
+const maxMemo = 10_000
 
 // Movable is an Agent whose folder in the home can be moved by a variable.
 type Movable interface {
@@ -44,10 +55,28 @@ type config struct {
 	definitions []call.Definition
 }
 
-func remember[T any](f *Finder, topic string, code func(*codec.Coder, *T), compute func([]config) T) T {
+func remember[T any](f *Finder, topic string, shelf func(*Memo) *map[string]T, code func(*codec.Coder, *T), compute func([]config) T) T {
 	topic = f.Agent.Name() + "\x00" + topic + "\x00" + strings.Join(f.Projects, "\x00")
-	return host.Remember(f.View.In(""), f.Cache, topic, code, func(v *host.View) T { return compute(f.configs(v)) })
+	cached := func() T {
+		return host.Remember(f.View.In(""), f.Cache, topic, code, func(v *host.View) T { return compute(f.configs(v)) })
+	}
+	if f.Memo == nil {
+		return cached()
+	}
+	answers := shelf(f.Memo)
+	answer, known := (*answers)[topic]
+	if !known {
+		if *answers == nil || len(*answers) >= maxMemo {
+			*answers = map[string]T{}
+		}
+		answer = cached()
+		(*answers)[topic] = answer
+	}
+	return answer
 }
+
+func memoNames(m *Memo) *map[string][]string        { return &m.names }
+func memoServers(m *Memo) *map[string][]call.Server { return &m.servers }
 
 // configs reads the agent's files from each project. Where a variable has moved its folder, the
 // usual one counts too: a repository's settings may have set the variable for the hook alone.
@@ -69,7 +98,9 @@ func (f *Finder) configs(v *host.View) (configs []config) {
 }
 
 // Names returns the names of the servers that the agent may have loaded.
-func (f *Finder) Names() []string { return remember(f, "names", codec.Strings[string], names) }
+func (f *Finder) Names() []string {
+	return remember(f, "names", memoNames, codec.Strings[string], names)
+}
 
 func names(configs []config) (names []string) {
 	for _, c := range configs {
@@ -87,7 +118,7 @@ func codeServers(c *codec.Coder, servers *[]call.Server) { codec.Slice(c, server
 
 // All returns every server that the agent may have loaded.
 func (f *Finder) All() []call.Server {
-	return remember(f, "all", codeServers, func(configs []config) (servers []call.Server) {
+	return remember(f, "all", memoServers, codeServers, func(configs []config) (servers []call.Server) {
 		for _, name := range names(configs) {
 			servers = append(servers, find(configs, Query{Name: name})...)
 		}
@@ -106,7 +137,7 @@ func (f *Finder) Find(q Query) []call.Server {
 		sum := sha256.Sum256([]byte(strings.Join(append([]string{q.Stated.URL, q.Stated.Dir, q.Stated.Command}, q.Stated.Args...), "\x00")))
 		topic += "\x00" + string(sum[:])
 	}
-	return remember(f, topic, codeServers, func(configs []config) []call.Server { return find(configs, q) })
+	return remember(f, topic, memoServers, codeServers, func(configs []config) []call.Server { return find(configs, q) })
 }
 
 func find(configs []config, q Query) []call.Server {

@@ -24,6 +24,8 @@ type door struct {
 	// agent and level say which installed entry this is. Both may be empty.
 	agent string
 	level call.Scope
+	// memo is nil unless many events are read in one go.
+	memo *agent.Memo
 	// deadline is when scanning gives up, or zero.
 	deadline time.Time
 }
@@ -67,7 +69,7 @@ func (d *door) request(m *message) *guard.Request {
 // pass hands an event to the guard.
 func (d *door) pass(m *message, r *guard.Request) (call.Ruling, call.Amendment) {
 	readings := func() []call.Reading {
-		return m.dialect.Readings(&m.Event, &agent.Finder{Agent: m.dialect, View: d.view, Projects: m.Projects, Cache: d.dir.Cache()})
+		return m.dialect.Readings(&m.Event, &agent.Finder{Agent: m.dialect, View: d.view, Projects: m.Projects, Cache: d.dir.Cache(), Memo: d.memo})
 	}
 	if m.Remote && !m.dryRun && (m.Stage == agent.Started || m.Stage == agent.Before) {
 		d.guard.NamesServers(&r.Call) // neither event fires in a cloud

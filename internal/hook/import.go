@@ -19,7 +19,6 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/guard"
 	"toolgate/internal/host"
-	"toolgate/internal/memory"
 	"toolgate/internal/rawjson"
 	"toolgate/internal/spool"
 	"toolgate/internal/state"
@@ -41,10 +40,9 @@ type Imported struct {
 func Import(ctx context.Context, dir state.Dir, view *host.View, in io.Reader, record func(...call.Event) error) (Imported, error) {
 	var im importer
 	// The importer's variables are not those that the agent had.
-	im.door = door{dir: dir, view: view.In(""), level: call.ScopeUser}
+	im.door = door{dir: dir, view: view.In(""), level: call.ScopeUser, memo: new(agent.Memo)}
 	im.view.Lookup = func(string) (string, bool) { return "", false }
-	im.guard = guard.Local(dir, im.view)
-	im.guard.Holds, im.guard.Tickets, im.guard.Conversations = nil, new(memory.Local), new(memory.Local)
+	im.guard = guard.Retrospective(dir, im.view)
 	im.guard.Record = func(events ...call.Event) error {
 		im.batch = append(im.batch, events...)
 		return nil

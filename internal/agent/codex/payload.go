@@ -45,16 +45,24 @@ func (Agent) Failures(lines []byte) (failures []agent.Event) {
 			continue
 		}
 		if item := rawjson.Members(line).Object("payload", "item"); item.String("type") == "McpToolCall" && item.String("status") == "failed" {
-			body := item.Get("error")
-			if item.Get("result").Kind() == '{' {
-				body = item.Get("result")
+			result := call.Result{Body: item.Get("result"), Failed: true, Fixed: true}
+			if result.Body.Kind() != '{' {
+				result.Body, result.Declined = item.Get("error"), declines(item.Object("error").String("message"))
 			}
-			failures = append(failures, agent.Event{
-				Native: item.String("id"), Arguments: item.Get("arguments"), Result: call.Result{Body: body, Failed: true, Fixed: true},
-			})
+			failures = append(failures, agent.Event{Native: item.String("id"), Arguments: item.Get("arguments"), Result: result})
 		}
 	}
 	return failures
+}
+
+// declines reports whether an error is, word for word, Codex's own refusal of a call that never ran.
+func declines(message string) bool {
+	switch message {
+	case "user rejected MCP tool call", "user cancelled MCP tool call", "MCP tool call cancelled before approval",
+		"MCP tool call blocked by app configuration", "MCP tool call requires approval, but approval policy is never":
+		return true
+	}
+	return false
 }
 
 // Readings implements agent.Dialect.

@@ -1,0 +1,52 @@
+package guard
+
+import (
+	"strings"
+
+	"toolgate/internal/call"
+	"toolgate/internal/host"
+	"toolgate/internal/memory"
+	"toolgate/internal/policy"
+	"toolgate/internal/state"
+)
+
+// maxWorkspaces is how many workspaces' policies a retrospective guard holds before it starts again.
+const maxWorkspaces = 64
+
+// Retrospective is Local for going through many past calls, on one goroutine. It reads each policy
+// once, holds no call, and leaves the tickets and conversations of live calls alone.
+func Retrospective(dir state.Dir, view *host.View) *Guard {
+	g := Local(dir, view)
+	g.Policies = &snapshot{machine: machine{dir, view}}
+	g.Holds, g.Tickets, g.Conversations = nil, new(memory.Local), new(memory.Local)
+	return g
+}
+
+// snapshot is a machine's policies as they were when each workspace first came up.
+type snapshot struct {
+	machine
+	loaded map[string]loaded
+}
+
+type loaded struct {
+	set    policy.Set
+	person call.Call
+	err    error
+}
+
+func (s *snapshot) Load(c *call.Call) (policy.Set, error) {
+	key := strings.Join(c.Workspaces, "\x00")
+	l, known := s.loaded[key]
+	if !known {
+		if s.loaded == nil || len(s.loaded) >= maxWorkspaces {
+			s.loaded = map[string]loaded{}
+		}
+		l.person.Workspaces = c.Workspaces
+		l.set, l.err = s.machine.Load(&l.person)
+		s.loaded[key] = l
+	}
+	if c.User == "" {
+		c.User, c.Groups = l.person.User, l.person.Groups
+	}
+	return l.set, l.err
+}
