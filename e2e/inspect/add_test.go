@@ -4,6 +4,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -21,6 +23,17 @@ func TestAddPinsTheCurrentRelease(t *testing.T) {
 		}
 	}))
 	defer index.Close()
+
+	// Where no setting names an index, the launchers are asked.
+	for program, answer := range map[string]string{"npm": index.URL + "/", "uv": "acme-mcp==0.8"} {
+		if err := os.Chmod(l.Write("bin/"+program, "#!/bin/sh\necho "+answer+"\n"), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	l.Env = append(l.Env, "PATH="+filepath.Join(l.Home, "bin"))
+	l.expect("mcp add acme --agent cursor -- npx @acme/mcp", 0, "1.4.2")
+	l.expect("mcp add acme --agent cursor --replace -- uvx acme-mcp", 0, "0.8")
+
 	l.Env = append(l.Env, "npm_config_registry="+index.URL, "UV_DEFAULT_INDEX="+index.URL+"/simple")
 
 	for command, want := range map[string]string{

@@ -75,8 +75,8 @@ type Server struct {
 	Targets []string `json:"targets,omitempty"`
 	// Doubts are reasons why the definition could run other code than Identity says.
 	Doubts []string `json:"doubts,omitempty"`
-	// Indexes are the URLs of package indexes, other than the public one, that the package may
-	// come from. Each one that a policy does not list is a further doubt.
+	// Indexes are the URLs of the package indexes that the definition, its project or the agent's
+	// variables name. Each one that a policy does not list is a further doubt.
 	Indexes []string `json:"indexes,omitempty"`
 	// Launch is the command line or URL, masked.
 	Launch string `json:"launch,omitempty"`

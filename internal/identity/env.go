@@ -96,14 +96,12 @@ func (l *launch) indexVariables(names string) {
 	}
 }
 
-// index notes a package index, unless it is the launcher's usual one.
+// index notes a package index that a definition or a project names.
 func (l *launch) index(address string) {
-	index, ok := URL(address)
-	switch {
-	case !ok:
-		l.doubt("it names a package index that is not a plain HTTP address")
-	case !text.Among(index, "https://registry.npmjs.org https://registry.yarnpkg.com https://pypi.org/simple"):
+	if index, ok := URL(address); ok {
 		l.server.Indexes = append(l.server.Indexes, index)
+	} else {
+		l.doubt("it names a package index that is not a plain HTTP address")
 	}
 }
 

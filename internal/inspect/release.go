@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -101,14 +102,29 @@ func currentRelease(ctx context.Context, v *host.View, kind, name, tag, index st
 		} `json:"info"`
 	}
 	var address string
-	if kind == "npm" {
-		address = strings.TrimRight(cmp.Or(index, npmIndex(v, name)), "/") + "/" + url.PathEscape(name)
-	} else {
+	var err error
+	switch {
+	case kind == "npm":
+		if index == "" {
+			index, err = npmIndex(ctx, v, name)
+		}
+		address = strings.TrimRight(index, "/") + "/" + url.PathEscape(name)
+	case index != "":
 		// The JSON API stands beside the "simple" one that installers are pointed at.
-		address = strings.TrimSuffix(strings.TrimRight(cmp.Or(index, "https://pypi.org"), "/"), "/simple") + "/pypi/" + url.PathEscape(name) + "/json"
+		address = strings.TrimSuffix(strings.TrimRight(index, "/"), "/simple") + "/pypi/" + url.PathEscape(name) + "/json"
+	default:
+		// uv cannot tell its index, but can say what it would install, without building anything.
+		var pinned string
+		pinned, err = askLauncher(ctx, v, name, "uv", "pip", "compile", "-", "--no-deps", "--no-build", "--no-header", "--no-annotate")
+		_, answer.Info.Version, _ = strings.Cut(pinned, "==")
 	}
-	if err := fetchJSON(ctx, address, &answer); err != nil {
-		return "", fmt.Errorf("%s: %w", mask.URL(address), err)
+	if err != nil {
+		return "", err
+	}
+	if address != "" {
+		if err := fetchJSON(ctx, address, &answer); err != nil {
+			return "", fmt.Errorf("%s: %w", mask.URL(address), err)
+		}
 	}
 	version := answer.Tags[tag]
 	if kind == "pypi" && tag == "latest" {
@@ -120,12 +136,28 @@ func currentRelease(ctx context.Context, v *host.View, kind, name, tag, index st
 	return version, nil
 }
 
-// npmIndex returns the index that the user's own npm settings name for a package.
-func npmIndex(v *host.View, name string) string {
-	data, _ := v.ReadFile(filepath.Join(v.Home, ".npmrc")) // without it, npm uses the public index too
+// npmIndex returns the index that the user's own npm takes a package from.
+func npmIndex(ctx context.Context, v *host.View, name string) (string, error) {
+	data, _ := v.ReadFile(filepath.Join(v.Home, ".npmrc")) // without it, npm is asked
 	settings := text.Pairs(data)
 	scope, _, _ := strings.Cut(name, "/")
-	return cmp.Or(settings[scope+":registry"], settings["registry"], "https://registry.npmjs.org")
+	if index := cmp.Or(settings[scope+":registry"], settings["registry"]); index != "" {
+		return index, nil
+	}
+	return askLauncher(ctx, v, "", "npm", "config", "get", "registry")
+}
+
+// askLauncher runs a package manager in the home, where no project's settings apply, and returns its answer.
+func askLauncher(ctx context.Context, v *host.View, input, program string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay = v.Home, strings.NewReader(input), time.Second
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("asking %s failed (%w), and no --index is given", program, err)
+	}
+	return strings.TrimSpace(string(out)), nil
 }
 
 func fetchJSON(ctx context.Context, address string, into any) error {

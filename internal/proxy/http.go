@@ -50,7 +50,7 @@ func (h *Handler) Serve(w http.ResponseWriter, in *http.Request, caller *Caller)
 	} else {
 		t.session = h.sessions.loose(h.relay, caller)
 	}
-	t.session.caller.Store(caller)
+	t.caller.Store(caller)
 
 	switch in.Method {
 	case http.MethodPost:

@@ -89,7 +89,7 @@ func (s *Session) permit(r *Request, params rawjson.Object) (result jsontext.Val
 		return nil, err
 	}
 	if s.gate == nil || s.ctx.Err() != nil || s.turn != nil && s.turn.cancelling {
-		return outcome("cancelled"), nil
+		return outcome("cancelled"), nil //nolint:nilerr // a session that is ending answers; it does not fail
 	}
 	toolCall := s.gate.Join(params.Object("toolCall"))
 	r.governed = s.gate.Governs(toolCall)
