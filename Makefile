@@ -1,6 +1,5 @@
 GO ?= go
 TOOLS = .tools/conda/bin
-LINT ?= $(TOOLS)/golangci-lint
 
 .PHONY: build demo test test-real test-race tools plugin bench fuzz soak lint release clean
 
@@ -46,7 +45,7 @@ lint: tools
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet -trimpath ./...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) vet -trimpath ./...
 	$(TOOLS)/shellcheck .ci/run scripts/*.sh deploy/*/*.sh
-	$(LINT) run
+	$(TOOLS)/golangci-lint run
 
 clean:
 	rm -rf bin dist
