@@ -154,14 +154,17 @@ func (s *Store) Alerts(ctx context.Context, q record.AlertQuery) ([]record.Alert
 // alertsOf returns the newest alerts of one kind, or with "" of any.
 func (s *Store) alertsOf(ctx context.Context, q record.AlertQuery, kind string) ([]record.Alert, error) {
 	var p params
-	where, order := "true", "alerts.id DESC"
+	where, order, identity := "true", "alerts.id DESC", "identity"
 	if kind != "" {
 		// With "kind =", PostgreSQL walks all alerts by id, which is slow for a kind that has become rare.
 		only := p.add(label(kind))
 		where, order = "kind BETWEEN "+only+" AND "+only, "kind DESC, "+order
+		if kind != string(record.Denial) && kind != string(record.Found) { // which are most of a server's alerts
+			identity = "identity || ''"
+		}
 	}
 	if q.Identity != "" {
-		where += " AND identity = " + p.add(label(q.Identity))
+		where += " AND " + identity + " = " + p.add(label(q.Identity))
 	}
 	if q.Open {
 		where += " AND seen.id IS NULL"
