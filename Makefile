@@ -45,7 +45,7 @@ lint: tools
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet -trimpath ./...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) vet -trimpath ./...
 	$(TOOLS)/shellcheck .ci/run scripts/*.sh deploy/*/*.sh
-	$(TOOLS)/golangci-lint run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/.tools/lint-cache $(TOOLS)/golangci-lint run
 
 clean:
 	rm -rf bin dist
