@@ -47,22 +47,14 @@ func (Agent) Failures(lines []byte) (failures []agent.Event) {
 		if item := rawjson.Members(line).Object("payload", "item"); item.String("type") == "McpToolCall" && item.String("status") == "failed" {
 			result := call.Result{Body: item.Get("result"), Failed: true, Fixed: true}
 			if result.Body.Kind() != '{' {
-				result.Body, result.Declined = item.Get("error"), declines(item.Object("error").String("message"))
+				// A call that took no time at all was refused by Codex or the person, and never reached the server.
+				took := item.Object("duration")
+				result.Body, result.Declined = item.Get("error"), string(took.Get("secs")) == "0" && string(took.Get("nanos")) == "0"
 			}
 			failures = append(failures, agent.Event{Native: item.String("id"), Arguments: item.Get("arguments"), Result: result})
 		}
 	}
 	return failures
-}
-
-// declines reports whether an error is, word for word, Codex's own refusal of a call that never ran.
-func declines(message string) bool {
-	switch message {
-	case "user rejected MCP tool call", "user cancelled MCP tool call", "MCP tool call cancelled before approval",
-		"MCP tool call blocked by app configuration", "MCP tool call requires approval, but approval policy is never":
-		return true
-	}
-	return false
 }
 
 // Readings implements agent.Dialect.
