@@ -63,3 +63,20 @@ func TestRealCopilotKeepsItsDenyRuleAfterAYes(t *testing.T) {
 		}
 	})
 }
+
+func TestRealAgentsAskOnceAboutAWrappedServer(t *testing.T) {
+	agenttest.Each(t, []agenttest.Agent{agenttest.Claude, agenttest.Copilot}, func(t *testing.T, s *agenttest.Session) {
+		tracker := serveTracker(s)
+		s.Toolgate("install", "--agent", s.Agent.Name)
+		s.Toolgate("mcp", "wrap", "tracker")
+		s.Toolgate("policy", "apply", s.Write("policy.yaml", "version: 1\nunknown_servers: ask\n"))
+		terminal := s.Attend(getAndDelete[0])
+		terminal.WaitFor("toolgate asks")
+		wantReceived(t, tracker)
+		terminal.AgreeUntil(replied(s, 1))
+		wantReceived(t, tracker, "get_issue")
+		if log := listed(t, s, "log"); len(log) != 1 || log[0].Answer != "asked" || log[0].Ending != "ran" {
+			t.Errorf("the log has %+v", log)
+		}
+	})
+}

@@ -41,6 +41,37 @@ func TestACallSeenByHookAndProxyIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
 	s.want(t, "publish")
 }
 
+func TestADeclinedAskLetsNoOtherCallThrough(t *testing.T) {
+	t.Parallel()
+	s, m := &scripted{}, machine(t, rules)
+	server := s.stdio(t)
+	// The hook's parent is xargs, so the test, which starts the proxy, is another client.
+	askAsAnother := func(id string) {
+		payload := m.Write("payload.json", fmt.Sprintf(`{"session_id":"s","prompt_id":"p","cwd":%q,"hook_event_name":"PreToolUse",`+
+			`"tool_name":"mcp__notes__publish","tool_input":{},"tool_use_id":%q}`, m.Project, id))
+		stdout, _, _ := m.Run("claude", "/usr/bin/xargs", "sh", "-c", `toolgate-hook --agent "$1" <"$0"`, payload)
+		rig.Contains(t, stdout, `"ask"`)
+	}
+	args, err := json.Marshal(server[2:])
+	check(t, err)
+	m.Write(".claude.json", fmt.Sprintf(`{"mcpServers":{"notes":{"command":%q,"args":%s}}}`, server[1], args))
+	publish := func(id string) string {
+		c := startTalk(t, m, server...)
+		c.ask(request(0, "initialize", hello))
+		return c.ask(request(1, "tools/call", fmt.Sprintf(`{"name":"publish","arguments":{},"_meta":{"claudecode/toolUseId":%q}}`, id)))
+	}
+
+	askAsAnother("toolu_declined")
+	rig.Contains(t, publish(""), "elicitation/create")
+	rig.Contains(t, publish("toolu_unhooked"), "elicitation/create")
+	s.want(t)
+
+	askAsAnother("toolu_agreed")
+	rig.Contains(t, publish("toolu_agreed"), "done")
+	rig.Contains(t, publish("toolu_agreed"), "elicitation/create")
+	s.want(t, "publish")
+}
+
 func TestACallSeenByHookAndGatewayIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
 	t.Parallel()
 	s := &scripted{}

@@ -179,7 +179,7 @@ func TestAnAgentThatGreetsAsNobodyIsKnownByItsDialect(t *testing.T) {
 	d.logs(t, "get_issue ran", "delete_issue denied")
 }
 
-func TestADeclinedCallSparesAnEqualOneNoPromptAtTheProxy(t *testing.T) {
+func TestOnlyAYesSparesACallThePromptAtTheProxy(t *testing.T) {
 	d := setUp(t, "--ask", "prompt")
 	server := mcptest.Program(t)
 	d.machine.Write(".cursor/mcp.json", fmt.Sprintf(`{"mcpServers":{"greeter":{"command":"toolgate","args":["proxy","--",%q]}}}`, server))
@@ -190,20 +190,27 @@ func TestADeclinedCallSparesAnEqualOneNoPromptAtTheProxy(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = proxy.Close() }) // the test's context has ended it
+	held := func(name string) bool {
+		result, err := proxy.CallTool(t.Context(), &mcp.CallToolParams{Name: "greet", Arguments: args{"name": name}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.IsError
+	}
 
 	s := d.Open(args{"permission_policy": "manual"})
 	for option, wantHeld := range map[string]bool{"allow-once": false, "reject-once": true} {
 		prompt := s.Start(`update {"sessionUpdate":"tool_call","toolCallId":"t","rawInput":{"providerIdentifier":"greeter","toolName":"greet","args":{"name":"`+option+`"}}}`,
 			`ask session/request_permission {"sessionId":"chat-1","toolCall":{"toolCallId":"t"},`+
 				`"options":[{"optionId":"allow-once","kind":"allow_once"},{"optionId":"reject-once","kind":"reject_once"}]}`)
-		d.Do("requests_respond", s.Select(s.Request(prompt), option))
-		s.Await(prompt)
-		result, err := proxy.CallTool(t.Context(), &mcp.CallToolParams{Name: "greet", Arguments: args{"name": option}})
-		if err != nil {
-			t.Fatal(err)
+		request := s.Request(prompt)
+		if !held(option) {
+			t.Errorf("the call ran before the answer %s", option)
 		}
-		if result.IsError != wantHeld {
-			t.Errorf("after %s, the proxy answered %v", option, result.Content[0])
+		d.Do("requests_respond", s.Select(request, option))
+		s.Await(prompt)
+		if held(option) != wantHeld {
+			t.Errorf("after %s, held is %t", option, !wantHeld)
 		}
 	}
 }

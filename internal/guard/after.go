@@ -42,9 +42,7 @@ func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome))
 	if r.DryRun {
 		return
 	}
-	if r.Door == call.DoorACP {
-		g.closeTicket(r)
-	}
+	g.amendTicket(r, func(t *ticket) { t.ended = true }) // it may have been declined, and must not vouch for an equal call
 	if r.left {
 		return
 	}
@@ -59,12 +57,16 @@ func (g *Guard) end(r *Request, result call.Result, examine func(*call.Outcome))
 	_ = g.Record(event) // doctor reports a spool that takes nothing
 }
 
-// closeTicket keeps a call that has ended, and may have been declined, from vouching for an equal one.
-func (g *Guard) closeTicket(r *Request) {
+// amendTicket changes the ticket of a call at the ACP door, which may go on to a proxy.
+func (g *Guard) amendTicket(r *Request, change func(*ticket)) {
+	if r.Door != call.DoorACP {
+		return
+	}
 	g.withTickets(r, func(d *drawer) {
 		for i := range d.tickets {
 			if t := &d.tickets[i]; t.call == r.ID {
-				t.ended, d.changed = true, true
+				change(t)
+				d.changed = true
 			}
 		}
 	})

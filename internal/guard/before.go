@@ -49,6 +49,9 @@ func (g *Guard) atHook(r *Request, j *judgement) (ruling call.Ruling) {
 		ruling = g.settle(r, j)
 		t.answer, t.clears, t.left = ruling.Answer, r.clears, r.left
 		t.setReadings(j.Call.Readings)
+		if t.answer == call.Asked && r.Client != nil {
+			t.askers = r.Client()
+		}
 	})
 	return ruling
 }
@@ -71,6 +74,7 @@ func (g *Guard) atDoor(r *Request) call.Ruling {
 	case applied == call.Allow, applied == call.Ask && earlier != call.Passed, applied == call.Review && earlier == call.Approved:
 		if r.Confirmed {
 			r.clears = j.stamp
+			g.amendTicket(r, func(t *ticket) { t.confirmed = true })
 		}
 		return call.Ruling{Answer: call.Passed, Verdict: j.Verdict}
 	}
@@ -96,7 +100,7 @@ func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
 	}
 	g.withTickets(r, func(d *drawer) {
 		if t := d.oldest(r, func(t *ticket) bool {
-			return t.answer != "" && (t.answer != call.Asked || r.Door == call.DoorACP || t.age(r.Time) < askVouches)
+			return t.answer != "" && (t.answer != call.Asked || r.Door == call.DoorACP || t.provesYes(r))
 		}); t != nil {
 			t.claim(r)
 			answer, r.Call.Agent, r.Call.Conversation, d.changed = t.answer, t.agent, t.conversation, true

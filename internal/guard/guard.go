@@ -13,6 +13,7 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/memory"
+	"toolgate/internal/parent"
 	"toolgate/internal/policy"
 )
 
@@ -77,6 +78,8 @@ type Request struct {
 
 	// Prompts reports whether the door can dependably put an ask to the person. Nil means no.
 	Prompts func(policy.Set) bool
+	// Client returns the processes of which one makes the call. It is nil at a door that cannot know.
+	Client func() []parent.Process
 	// Confirmed says that the person has said yes to the call ID, for which Before answered Asked.
 	// Before then decides again, and records the call only if it is now refused.
 	Confirmed bool
@@ -91,7 +94,7 @@ type Request struct {
 	// Past says that the call can no longer be stopped, so its verdict is only recorded.
 	Past bool
 
-	// Sighting tells a hook's events apart. It is zero for the other doors.
+	// Sighting tells a hook's events apart. At the other doors, only its Native may be set.
 	Sighting Sighting
 	// NewID makes the id for a new call. Nil means call.NewID.
 	NewID func(time.Time) string

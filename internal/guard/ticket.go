@@ -7,13 +7,13 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/codec"
+	"toolgate/internal/parent"
 )
 
 const (
 	// openLasts is how long a call can wait for a prompt and run, and still be joined to its result.
 	openLasts = 2 * time.Hour
-	// askVouches is how long a hook's ask spares a proxy's. No event tells of a "no", so until then
-	// an equal call from another client passes for the one that was asked about.
+	// askVouches is how long a hook's ask spares a proxy's, for a call that does not say its id.
 	askVouches = 10 * time.Minute
 	// echoLasts is how long after an event another installed entry can report the same one.
 	echoLasts = 2 * time.Minute
@@ -38,6 +38,10 @@ type ticket struct {
 	readings []byte
 	// left says that the call's record is the gateway's.
 	left bool
+	// askers are the processes of which one was to put the ask to the person.
+	askers []parent.Process
+	// confirmed says that the door itself has heard the person's yes.
+	confirmed bool
 }
 
 func (t *ticket) code(c *codec.Coder) {
@@ -52,6 +56,11 @@ func (t *ticket) code(c *codec.Coder) {
 		codec.Int(c, &t.clears)
 		codec.Bytes(c, &t.readings)
 		codec.Bool(c, &t.left)
+		codec.Slice(c, &t.askers, func(c *codec.Coder, p *parent.Process) {
+			codec.Int(c, &p.ID)
+			codec.Int(c, &p.Started)
+		})
+		codec.Bool(c, &t.confirmed)
 	})
 }
 
@@ -99,12 +108,11 @@ func (t *ticket) claim(r *Request) {
 
 // openTo reports whether r's event could belong to t's call, and has not claimed it yet.
 func (t *ticket) openTo(r *Request) bool {
-	if strings.Contains(t.seen, r.claimant()) {
+	if strings.Contains(t.seen, r.claimant()) || t.native != "" && r.Sighting.Native != "" && t.native != r.Sighting.Native {
 		return false
 	}
 	if s := &r.Sighting; s.Event != "" {
-		return t.agent == r.Call.Agent && t.conversation == r.Call.Conversation && (t.tool == s.Tool || s.Tool == "") &&
-			(t.native == "" || s.Native == "" || t.native == s.Native)
+		return t.agent == r.Call.Agent && t.conversation == r.Call.Conversation && (t.tool == s.Tool || s.Tool == "")
 	}
 	// A later door knows the server and the tool exactly, where an earlier one may not have.
 	mine := &r.Call.Readings[0]
@@ -113,6 +121,17 @@ func (t *ticket) openTo(r *Request) bool {
 		return (theirs.Server.Identity == mine.Server.Identity || strings.HasPrefix(theirs.Server.Identity, "name:")) &&
 			(tool == theirs.Tool || theirs.Cut && strings.HasPrefix(tool, theirs.Tool))
 	})
+}
+
+// provesYes reports whether r's arrival shows that the person agreed to t's ask. A hook is not told
+// the answer, but the agent that asked sends the call only after a yes. So r must be that very call:
+// by the agent's id for it, or else by coming soon from the process that asked.
+func (t *ticket) provesYes(r *Request) bool {
+	if t.confirmed || t.native != "" && t.native == r.Sighting.Native {
+		return true
+	}
+	return r.Client != nil && t.age(r.Time) < askVouches &&
+		slices.ContainsFunc(r.Client(), func(p parent.Process) bool { return p.Started != 0 && slices.Contains(t.askers, p) })
 }
 
 // agrees reports whether t and r are for the same server, as far as both know it.

@@ -7,6 +7,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/guard"
 	"toolgate/internal/host"
+	"toolgate/internal/parent"
 	"toolgate/internal/policy"
 	"toolgate/internal/state"
 )
@@ -24,7 +25,7 @@ func TestAHooksAskSparesTheProxysOnlyForMinutes(t *testing.T) {
 	request := func(door call.Door, at time.Time) *guard.Request {
 		readings := []call.Reading{{Server: call.Server{Name: "notes", Identity: "npm:notes"}, Tool: "publish"}}
 		return &guard.Request{
-			Door: door, Time: at, Call: call.Call{Readings: readings, Arguments: []byte("{}")},
+			Door: door, Time: at, Client: parent.Chain, Call: call.Call{Readings: readings, Arguments: []byte("{}")},
 			Prompts: func(policy.Set) bool { return true },
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/guard"
 	"toolgate/internal/host"
+	"toolgate/internal/parent"
 	"toolgate/internal/policy"
 	"toolgate/internal/rawjson"
 	"toolgate/internal/state"
@@ -42,7 +43,8 @@ func (d *door) handle(m *message) (rawjson.Object, call.Ruling) {
 		return m.failure(m.fault, d.dir == "" || d.guard.Policies.Enforcing()), guard.Refusal(m.fault)
 	}
 	if m.Conversation == "" {
-		m.Conversation = "process:" + strconv.Itoa(agentProcess())
+		chain := parent.Chain()
+		m.Conversation = "process:" + strconv.Itoa(chain[len(chain)-1].ID)
 	}
 	if spiller, ok := m.dialect.(agent.Spiller); ok && m.Stage == agent.After {
 		file, spilled := spiller.Spilled(d.view, &m.Event)
@@ -61,7 +63,7 @@ func (d *door) handle(m *message) (rawjson.Object, call.Ruling) {
 func (d *door) request(m *message) *guard.Request {
 	return &guard.Request{
 		Call: call.Call{Agent: m.dialect.Name(), Conversation: m.Conversation, Workspaces: m.Folders, Arguments: m.Arguments},
-		Door: call.DoorHook, Deadline: d.deadline, Claim: m.Claim, Fault: m.fault, DryRun: m.dryRun,
+		Door: call.DoorHook, Deadline: d.deadline, Claim: m.Claim, Fault: m.fault, DryRun: m.dryRun, Client: parent.Chain,
 		Sighting: guard.Sighting{Entry: d.agent + "/" + string(d.level), Event: strconv.Itoa(int(m.Stage)), Tool: m.Tool, Native: m.Native},
 	}
 }

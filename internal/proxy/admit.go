@@ -61,6 +61,7 @@ func (s *session) admit(ctx context.Context, r *wire.Request, to peers) (x *exch
 // describe turns a call or a resource read into the guard's terms.
 func (s *session) describe(ctx context.Context, r *wire.Request, to peers) *guard.Request {
 	g := s.about(r.Name)
+	g.Client, g.Sighting.Native = s.caller.Load().Process, rawjson.String(r.ToolUse)
 	g.Prompts = func(policy.Set) bool {
 		if wire.Modern(r.Version) {
 			return !s.relay.HoldAsks && canAsk(rawjson.At(r.Meta, wire.MetaCapabilities))

@@ -21,6 +21,7 @@ import (
 	"toolgate/internal/identity"
 	"toolgate/internal/inspect/signin"
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/parent"
 	"toolgate/internal/proxy/upstream"
 	"toolgate/internal/state"
 	"toolgate/internal/text"
@@ -52,6 +53,8 @@ type Local struct {
 func (l *Local) Stdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	// The servers that one client starts belong to one conversation.
 	relay, caller := l.relay(os.Getppid())
+	client := parent.Chain()[:1] // a shell in between could be one that the model runs
+	caller.Process = func() []parent.Process { return client }
 	server, err := l.dial()
 	if err != nil {
 		return err

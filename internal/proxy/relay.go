@@ -18,6 +18,7 @@ import (
 	"toolgate/internal/call"
 	"toolgate/internal/guard"
 	"toolgate/internal/jsonrpc"
+	"toolgate/internal/parent"
 	"toolgate/internal/proxy/wire"
 )
 
@@ -44,6 +45,8 @@ type Caller struct {
 	Agent        string
 	Conversation string
 	Workspaces   []string
+	// Process is guard.Request.Client.
+	Process func() []parent.Process
 }
 
 // session is what the proxy remembers of one client. It is safe for concurrent use.

@@ -40,6 +40,8 @@ const (
 	MetaCapabilities = "io.modelcontextprotocol/clientCapabilities"
 	MetaSubscription = "io.modelcontextprotocol/subscriptionId"
 	MetaProgress     = "progressToken"
+	// MetaToolUse is where Claude Code repeats the id that its hooks had for a call.
+	MetaToolUse = "claudecode/toolUseId"
 )
 
 // The error codes of the modern era.
@@ -58,6 +60,8 @@ type Request struct {
 	// Name is the tool, prompt, resource or task that the request is about.
 	Name                                          string
 	Arguments, Meta, InputResponses, RequestState jsontext.Value
+	// ToolUse is the value of MetaToolUse, or nil.
+	ToolUse jsontext.Value
 	// Version is the protocol version in Meta. A legacy request has none.
 	Version       string
 	ProgressToken jsontext.Value
@@ -114,7 +118,7 @@ func (r *Request) pick() error {
 		rawjson.Into("_meta", &r.Meta), rawjson.Into("inputResponses", &r.InputResponses),
 		rawjson.Into("requestState", &r.RequestState))
 	if err == nil && r.Meta.Kind() == '{' {
-		err = rawjson.Pick(r.Meta, rawjson.Into(MetaVersion, &version), rawjson.Into(MetaProgress, &r.ProgressToken))
+		err = rawjson.Pick(r.Meta, rawjson.Into(MetaVersion, &version), rawjson.Into(MetaProgress, &r.ProgressToken), rawjson.Into(MetaToolUse, &r.ToolUse))
 	}
 	r.Name, r.Version = rawjson.String(name), rawjson.String(version)
 	return err
