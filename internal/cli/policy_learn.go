@@ -20,7 +20,7 @@ const shownEffects = 15
 
 func (a *app) policySuggestCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "suggest", Short: "Print a commented policy that fits the recorded calls", Args: cobra.NoArgs,
+		Use: "suggest", Short: "Print the policy in force, with what the recorded calls suggest added", Args: cobra.NoArgs,
 		Example: "  toolgate policy suggest > policy.yaml",
 		RunE: a.withRecord(func(ctx context.Context, r *openRecord, _ []string) error {
 			source, err := r.Suggest(ctx, a.progress())

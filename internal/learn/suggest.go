@@ -14,8 +14,6 @@ import (
 )
 
 const (
-	// suggestedBytes is where the list of servers ends, which leaves room under policy.MaxSize.
-	suggestedBytes = policy.MaxSize / 2
 	// listedBytes is where a list in a comment ends.
 	listedBytes = 72
 	// maxAsked is how many tools a rule lists.
@@ -25,71 +23,112 @@ const (
 	maxWritten = 500
 )
 
+const (
+	headingStart  = "# Suggested by toolgate from "
+	headingAdvice = "# That a server was used does not make it safe: read each CHECK, and delete what you do not want.\n"
+	headingEnd    = "# Then see whom it would stop: toolgate policy replay FILE\n"
+	// blank is what a suggestion adds to where there is no policy.
+	blank = `version: 1
+mode: observe         # changes nothing yet; write enforce once the replay looks right
+unknown_servers: ask  # any server that is not listed here; review and deny are stricter
+
+# Every tool of an unpinned server counts as a write. 'toolgate mcp pin' lists those that only read.
+servers:
+
+# Scanning has its defaults: secrets and personal data in results are redacted, and a secret in
+# a call's arguments is asked about.
+`
+)
+
 // Seen is what a suggestion is made from.
 type Seen struct {
 	Servers []record.Server
 	// Tools are the sums by tool, most called first.
 	Tools []record.Usage
-	// Current is the policy in force, whose pins are kept. It may be nil.
+	// Current is the policy in force, or nil, and Source its text.
 	Current *policy.Policy
+	Source  string
 	// Changed holds the identities whose pins would refuse a recorded call.
 	Changed map[string]bool
 }
 
-// suggestion gathers the parts of a policy.
+// suggestion gathers what is added to a policy.
 type suggestion struct {
 	*Seen
 	servers, rules strings.Builder
-	taken          map[string]bool
+	// taken holds the names of entries and the ids of rules, in lower case.
+	taken map[string]bool
+	// checks are about what the policy already says.
+	checks strings.Builder
 }
 
-// Suggest returns the text of a policy that only observes, and would deny none of what was seen.
-func Suggest(seen *Seen) string {
+// Suggest returns the text of the policy in force with what was seen added, which loosens nothing that
+// it enforces. Without one, it returns a policy that only observes, and would deny none of what was seen.
+func Suggest(seen Seen) (string, error) {
+	s := suggestion{Seen: &seen, taken: map[string]bool{}}
+	if seen.Current == nil {
+		seen.Source = blank
+		seen.Current, _ = policy.Parse("", []byte(blank), policy.Machine)
+	}
+	for _, entry := range seen.Current.Servers {
+		s.taken[strings.ToLower(entry.Name)] = true
+	}
+	for _, rule := range seen.Current.Rules {
+		s.taken[strings.ToLower(rule.ID)] = true
+	}
 	tools := map[string][]record.Usage{}
 	for _, t := range seen.Tools {
 		tools[t.Identity] = append(tools[t.Identity], t)
 	}
-	s := suggestion{Seen: seen, taken: map[string]bool{}}
 	var calls int64
-	left := 0
+	// Half of what is left under policy.MaxSize allows for a deeper indentation.
+	left, room := 0, (policy.MaxSize-len(seen.Source))/2
 	for i := range seen.Servers {
-		if calls += seen.Servers[i].Calls; s.servers.Len()+s.rules.Len() < suggestedBytes {
+		if calls += seen.Servers[i].Calls; s.servers.Len()+s.rules.Len()+s.checks.Len() < room {
 			s.add(&seen.Servers[i], tools[seen.Servers[i].Identity])
 		} else {
 			left++
 		}
 	}
 	if left > 0 {
-		comment(&s.servers, "CHECK: left out for lack of room, and so unknown: the %s with the fewest calls.", text.Count(left, "server"))
+		s.check("left out for lack of room: the %s with the fewest calls", text.Count(left, "server"))
 	}
-
-	var out strings.Builder
-	fmt.Fprintf(&out, "# Suggested by toolgate from %s to %s.\n", text.Count(calls, "recorded call"), text.Count(len(seen.Servers), "server"))
-	out.WriteString("# That a server was used does not make it safe: read each CHECK, and delete what you do not want.\n")
-	if seen.Current != nil {
-		out.WriteString("# CHECK: of the policy in force, this keeps only the pinned servers' tools. Copy over your own rules.\n")
+	if seen.Current.Unknown == call.Allow {
+		s.check("unknown_servers is allow, so a server that is not listed can be used too")
 	}
-	out.WriteString(`# Then see whom it would stop: toolgate policy replay FILE
-
-version: 1
-mode: observe         # changes nothing yet; write enforce once the replay looks right
-unknown_servers: ask  # any server that is not listed here; review and deny are stricter
-
-# Every tool of an unpinned server counts as a write. 'toolgate mcp pin' lists those that only read.
-servers:
-`)
-	out.WriteString(s.servers.String())
-	if s.rules.Len() > 0 {
-		out.WriteString("\n# CHECK: these tools were chosen by their names. Add any other that runs code, deletes or moves money.\nrules:\n")
-		out.WriteString(s.rules.String())
+	rules := s.rules.String()
+	if rules != "" {
+		rules = "# CHECK: these tools were chosen by their names. Add any other that runs code, deletes or moves money.\n" + rules
 	}
-	out.WriteString("\n# Scanning has its defaults: secrets and personal data in results are redacted, and a secret in\n# a call's arguments is asked about.\n")
-	return out.String()
+	source := headingStart + text.Count(calls, "recorded call") + " to " + text.Count(len(seen.Servers), "server") + ".\n" +
+		headingAdvice + s.checks.String() + headingEnd + "\n" + withoutHeading(seen.Source)
+	out, err := amend.Apply("policy", []byte(source), policy.Machine, amend.Append("servers", s.servers.String()), amend.Append("rules", rules))
+	return string(out), err
 }
 
-// comment writes one indented line of comment, whatever its arguments hold.
+func (s *suggestion) check(format string, args ...any) {
+	comment(&s.checks, "CHECK: "+format+".", args...)
+}
+
+// withoutHeading removes what an earlier suggestion said about its own record.
+func withoutHeading(source string) string {
+	source = strings.ReplaceAll(strings.TrimPrefix(source, "\uFEFF"), "\r\n", "\n")
+	heading, rest, found := strings.Cut(source, headingEnd)
+	if !found || !strings.HasPrefix(heading, headingStart) {
+		return source
+	}
+	var kept strings.Builder
+	for line := range strings.Lines(heading) {
+		if !strings.HasPrefix(line, headingStart) && line != headingAdvice && !strings.HasPrefix(line, "# CHECK: ") {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String() + strings.TrimPrefix(rest, "\n")
+}
+
+// comment writes one line of comment, whatever its arguments hold.
 func comment(out *strings.Builder, format string, args ...any) {
-	fmt.Fprintf(out, "  # %s\n", text.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintf(out, "# %s\n", text.Line(fmt.Sprintf(format, args...)))
 }
 
 // listed shortens a list for a comment.
@@ -122,17 +161,29 @@ func literal(identity, tool string) bool {
 	return p != nil && slices.Equal(p.Servers[0].Match, []string{identity}) && slices.Equal(p.Servers[0].Read, []string{tool})
 }
 
-// add writes one server's entry and rules.
+// add writes one server's rules, and its entry unless the policy has one.
 func (s *suggestion) add(server *record.Server, tools []record.Usage) {
-	out := &s.servers
-	if out.Len() > 0 {
-		out.WriteByte('\n')
-	}
 	var used []string
 	var sum record.Counts
 	for _, t := range tools {
 		used = append(used, t.Tool)
 		sum.Add(t.Counts, 1)
+	}
+	if entries, _ := s.Current.Entries(&call.Server{Identity: server.Identity}); len(entries) > 0 {
+		entry := entries[0]
+		if s.Changed[server.Identity] {
+			s.check("%s: its tools have changed since they were pinned. See 'toolgate mcp audit', then pin it again", entry.Name)
+		}
+		for _, pin := range entry.Pins {
+			used = append(used, pin.Tool)
+		}
+		s.ask(entry.Name, server.Identity, slices.DeleteFunc(used, func(tool string) bool { return call.Glob{}.MatchAny(entry.Read, tool) }))
+		return
+	}
+
+	out := &s.servers
+	if out.Len() > 0 {
+		out.WriteByte('\n')
 	}
 	if server.Calls == 0 {
 		comment(out, "Configured by %s, as %s.", listed(server.Users), listed(server.Names))
@@ -149,27 +200,14 @@ func (s *suggestion) add(server *record.Server, tools []record.Usage) {
 		return
 	}
 
-	name, pinned := s.name(server), s.pinned(server.Identity)
-	changed := s.Changed[server.Identity]
-	switch {
-	case pinned == nil:
-		comment(out, "CHECK: unpinned.")
-	case changed:
-		comment(out, "CHECK: its tools have changed, so its pins are left out. See 'toolgate mcp audit', then pin it again.")
+	name := s.unique(entryName(server))
+	comment(out, "CHECK: unpinned.")
+	fmt.Fprintf(out, "%s:\n  match: %s\n", amend.Quote(name), amend.Quote(server.Identity))
+	// Listing a server lifts unknown_servers, and anyone can get a server recorded by trying to call it.
+	if p := s.Current; p.Unknown != call.Allow && (p.Mode == policy.Enforce || slices.ContainsFunc(p.Groups, func(g policy.Group) bool { return g.Mode == policy.Enforce })) {
+		fmt.Fprintf(out, "  default: %s  # CHECK: what it gets now, as an unknown server. Delete this line to allow it.\n", p.Unknown)
 	}
-	fmt.Fprintf(out, "  %s:\n    match: %s\n", amend.Quote(name), amend.Quote(server.Identity))
-	var reads []string
-	if pinned != nil && !changed {
-		if reads = pinned.Read; len(reads) > 0 {
-			fmt.Fprintf(out, "    read: %s\n", quoted(reads))
-		}
-		out.WriteString("    pins:\n")
-		for _, pin := range pinned.Pins {
-			fmt.Fprintf(out, "      %s: %s\n", amend.Quote(pin.Tool), amend.Quote(pin.Digest))
-			used = append(used, pin.Tool)
-		}
-	}
-	s.ask(name, slices.DeleteFunc(used, func(tool string) bool { return call.Glob{}.MatchAny(reads, tool) }))
+	s.ask(name, server.Identity, used)
 }
 
 // notes returns what a person should look at in a server.
@@ -208,33 +246,24 @@ func notes(server *record.Server, sum *record.Counts) (all []string) {
 	return all
 }
 
-// pinned returns the entry of the current policy that pins a server, or nil.
-func (s *suggestion) pinned(identity string) *policy.Server {
-	if s.Current == nil {
-		return nil
-	}
-	entries, _ := s.Current.Entries(&call.Server{Identity: identity})
-	if i := slices.IndexFunc(entries, func(e *policy.Server) bool { return len(e.Pins) > 0 }); i >= 0 {
-		return entries[i]
-	}
-	return nil
+func plain(name string) string {
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	joined := strings.Join(words, "-")
+	return strings.TrimRight(joined[:min(len(joined), 40)], "-")
 }
 
-// name returns a plain name for an entry that no other has. The most called server chooses first.
-func (s *suggestion) name(server *record.Server) string {
-	plain := func(name string) string {
-		words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
-		joined := strings.Join(words, "-")
-		return strings.TrimRight(joined[:min(len(joined), 40)], "-")
-	}
-	base := ""
+func entryName(server *record.Server) (base string) {
 	for _, name := range server.Names {
 		// A name that the identity bears out is the one that most people will know.
 		if name = plain(name); base == "" || !strings.Contains(server.Identity, base) && name != "" && strings.Contains(server.Identity, name) {
 			base = name
 		}
 	}
-	base = cmp.Or(base, "server")
+	return cmp.Or(base, "server")
+}
+
+// unique returns a name that nothing else has. The most called server chooses first.
+func (s *suggestion) unique(base string) string {
 	name := base
 	for n := 2; s.taken[name]; n++ {
 		name = fmt.Sprintf("%s-%d", base, n)
@@ -243,14 +272,20 @@ func (s *suggestion) name(server *record.Server) string {
 	return name
 }
 
+// decided reports whether a rule or a default of the policy in force says what a tool gets.
+func (s *suggestion) decided(identity, tool string) bool {
+	verdict, _ := policy.Set{s.Current}.Bounds(&call.Call{Readings: []call.Reading{{Server: call.Server{Identity: identity}, Tool: tool}}})
+	return slices.ContainsFunc(verdict.Reasons, func(r call.Reason) bool { return r.Rule != policy.UnknownServers })
+}
+
 // ask writes a rule for each risk that some of a server's tools bear.
-func (s *suggestion) ask(server string, tools []string) {
+func (s *suggestion) ask(entry, identity string, tools []string) {
 	slices.Sort(tools)
 	risky := map[risk][]string{}
 	var unwritten []string
 	for _, tool := range slices.Compact(tools) {
 		switch r, is := riskOf(tool); {
-		case !is:
+		case !is || s.decided(identity, tool):
 		case len(risky[r]) < maxAsked && literal("name:s", tool):
 			risky[r] = append(risky[r], tool)
 		default:
@@ -258,12 +293,12 @@ func (s *suggestion) ask(server string, tools []string) {
 		}
 	}
 	if unwritten != nil {
-		comment(&s.servers, "CHECK: no rule could be written for its tools %s.", listed(unwritten))
+		s.check("no rule could be written for these tools of %s: %s", entry, listed(unwritten))
 	}
 	for _, r := range []risk{runsCode, deletes, movesMoney} {
 		if len(risky[r]) > 0 {
-			fmt.Fprintf(&s.rules, "  - id: %s-%s\n    server: %s\n    tools: %s\n    action: ask\n    user_message: This tool %s.\n",
-				server, r.id, amend.Quote(server), quoted(risky[r]), r.does)
+			fmt.Fprintf(&s.rules, "- id: %s\n  server: %s\n  tools: %s\n  action: ask\n  user_message: This tool %s.\n",
+				s.unique(cmp.Or(plain(entry), "server")+"-"+r.id), amend.Quote(entry), quoted(risky[r]), r.does)
 		}
 	}
 }

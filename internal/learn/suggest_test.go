@@ -1,6 +1,7 @@
 package learn_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -124,7 +125,7 @@ func TestHostileNamesStayText(t *testing.T) {
 	}
 }
 
-func TestPinsAreKeptUnlessTheyWouldRefuseARecordedCall(t *testing.T) {
+func TestPinsThatWouldRefuseARecordedCallAreKeptAndNoted(t *testing.T) {
 	digest := "sha256:" + strings.Repeat("a", 64)
 	proxied := func(definition string) func(*call.Decision) {
 		return func(d *call.Decision) { d.Door, d.Definition = call.DoorProxy, definition }
@@ -133,10 +134,54 @@ func TestPinsAreKeptUnlessTheyWouldRefuseARecordedCall(t *testing.T) {
 	entry := ", read: [execute_search], pins: {execute_search: " + digest + ", delete_all: " + digest + "}}\n"
 	_, err := s.Publish(t.Context(), fleet.Draft{Source: "version: 1\nservers:\n  a: {match: npm:same" + entry + "  b: {match: npm:changed" + entry})
 	check(t, err)
-	source, p, replay := suggested(t, s)
-	same, changed := p.Servers[0], p.Servers[1]
-	if len(same.Pins) != 2 || len(same.Read) != 1 || changed.Pins != nil || changed.Read != nil || replay.Ask != 1 ||
-		!strings.Contains(source, "[delete_all]") || !strings.Contains(source, "its tools have changed") {
-		t.Errorf("%+v\n%s", replay.Tally, source)
+	source, err := s.Suggest(t.Context(), nil)
+	check(t, err)
+	if p := parse(t, source); len(p.Servers[0].Pins) != 2 || len(p.Servers[1].Pins) != 2 || len(p.Rules) != 2 ||
+		!strings.Contains(source, "[delete_all]") || !strings.Contains(source, "b: its tools have changed") || strings.Contains(source, "a: its tools") {
+		t.Error(source)
+	}
+}
+
+func TestASuggestionKeepsThePolicyAndLoosensNothing(t *testing.T) {
+	const scan = "scan: {results: {contacts: withhold}}"
+	for name, current := range map[string]string{
+		"commented": "\ufeff# Ours.\r\n---\r\nversion: 1\r\nunknown_servers: deny # always\r\nservers:\r\n    # The wiki.\r\n    work: {match: npm:wiki}\r\n" +
+			"rules:\r\n- id: work-deletes\r\n  tools: [drop_*]\r\n  action: deny\r\n  user_message: |\r\n    # No.\r\n\r\n# Scanning.\r\n" + scan,
+		"bracketed": "version: 1\nmode: observe\nunknown_servers: review\ngroups: {sre: {members: [a@example.com], mode: enforce}}\n" +
+			"servers: {work: {match: 'npm:w*'}} # Ours.\nrules: [{id: no, tools: [drop_*], action: deny}]\n" + scan,
+		"JSON":  `{"version": 1, "rules": [{"id": "no", "tools": ["drop_*"], "action": "deny"}], "scan": {"results": {"contacts": "withhold"}}}`,
+		"empty": "version: 1\nservers: {}\nrules:\n# Ours.\n" + scan,
+	} {
+		t.Run(name, func(t *testing.T) {
+			events := []call.Event{callTo("npm:wiki", "get"), callTo("npm:wiki", "delete_page"), callTo("npm:wiki", "drop_table"), callTo("npm:new", "get")}
+			s := sessionOn(t, events...)
+			_, err := s.Publish(t.Context(), fleet.Draft{Source: current})
+			check(t, err)
+			source, err := s.Suggest(t.Context(), nil)
+			check(t, err)
+			before, after := policy.Set{parse(t, current)}, policy.Set{parse(t, source)}
+			for _, e := range events {
+				c := &e.Decision.Call
+				want := before.Decide(c).Applied
+				if c.Readings[0].Tool == "delete_page" {
+					want = call.Ask
+				}
+				if _, known := after[0].Entries(&c.Readings[0].Server); !known || after.Decide(c).Applied != want ||
+					after.Scanning(c).Results != before.Scanning(c).Results {
+					t.Errorf("%+v is not listed, scanned as before and %s:\n%s", c.Readings[0], want, source)
+				}
+			}
+			for _, comment := range regexp.MustCompile(`# [\w .]+`).FindAllString(current, -1) {
+				if !strings.Contains(source, comment) {
+					t.Errorf("%q is gone:\n%s", comment, source)
+				}
+			}
+
+			_, err = s.Publish(t.Context(), fleet.Draft{Source: source, Base: 1})
+			check(t, err)
+			if again, err := s.Suggest(t.Context(), nil); again != source {
+				t.Errorf("a second suggestion differs (%v):\n%s\nfrom\n%s", err, again, source)
+			}
+		})
 	}
 }

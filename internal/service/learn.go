@@ -102,7 +102,7 @@ func (s Session) Suggest(ctx context.Context, progress record.Progress) (string,
 	if err != nil {
 		return "", err
 	}
-	if current.Version > 0 {
+	if seen.Source = current.Source; current.Version > 0 && current.Source != firstPolicy {
 		if seen.Current, err = s.draft(current.Source); err != nil {
 			return "", err
 		}
@@ -115,5 +115,12 @@ func (s Session) Suggest(ctx context.Context, progress record.Progress) (string,
 			}
 		})
 	}
-	return learn.Suggest(&seen), err
+	if err != nil {
+		return "", err
+	}
+	source, err := learn.Suggest(seen)
+	if err != nil {
+		return "", refuse(ErrConflict, "the suggestion cannot be added to the policy in force: %v", err)
+	}
+	return source, nil
 }
