@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"toolgate/internal/call"
@@ -154,6 +155,9 @@ func importRoster(v *visit) error {
 		return v.finish("/people", "", invalid("choose a CSV file of at most %d MiB", fleet.MaxRosterBytes>>20))
 	}
 	defer file.Close()
+	if groups := rosterGroups(v.book.Policy); len(groups) > 0 && v.r.PostFormValue("confirmed") == "" {
+		return v.finish("/people", "", invalid("the roster decides for whom the policy is enforced: check who is in %s, and tick the box", strings.Join(groups, ", ")))
+	}
 	csv, err := io.ReadAll(file)
 	if err != nil {
 		return err

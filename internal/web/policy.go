@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -43,45 +42,6 @@ func (v *visit) postedDraft() draft {
 func (d draft) seal() string {
 	sum := sha256.Sum256([]byte(strings.ReplaceAll(d.Source, "\r\n", "\n")))
 	return hex.EncodeToString(sum[:])
-}
-
-// modeChange says in words how next would change what is enforced, or is "" if it would not.
-func modeChange(now, next *policy.Policy) string {
-	switch {
-	case now.Mode != next.Mode && next.Mode == policy.Enforce:
-		return "Start enforcing: calls will be stopped, held and asked about"
-	case now.Mode != next.Mode:
-		return "Stop enforcing: calls will only be recorded"
-	}
-	before, after := exceptions(now), exceptions(next)
-	started := where(after, func(name string) bool { return !slices.Contains(before, name) })
-	stopped := where(before, func(name string) bool { return !slices.Contains(after, name) })
-	if next.Mode == policy.Enforce {
-		started, stopped = stopped, started
-	}
-	var changes []string
-	if len(started) > 0 {
-		changes = append(changes, "Start enforcing "+plainList(started))
-	}
-	if len(stopped) > 0 {
-		changes = append(changes, "Stop enforcing "+plainList(stopped))
-	}
-	return strings.Join(changes, ". ")
-}
-
-// exceptions names the groups whose mode is not the policy's, and the rules that are enforced while it observes.
-func exceptions(p *policy.Policy) (names []string) {
-	for _, g := range p.Groups {
-		if g.Mode != "" && g.Mode != p.Mode {
-			names = append(names, "for the group "+g.Name)
-		}
-	}
-	for _, r := range p.Rules {
-		if r.Mode == policy.Enforce && p.Mode != policy.Enforce {
-			names = append(names, "the rule "+r.ID)
-		}
-	}
-	return names
 }
 
 func showPolicy(v *visit) error {

@@ -46,7 +46,6 @@ func TestNoSingleClickChangesTheMode(t *testing.T) {
 	s.record("ann", storetest.Call(time.Now(), "ann", "npm:wiki", "get_page"))
 	admin := s.as(fleet.Admin)
 	s.publish(enforcing)
-	admin.get("/policy").press("Start from a suggested policy").press("Publish").shows("Stop enforcing")
 	admin.get("/policy/history/1").press("Roll back").shows("Stop enforcing")
 	s.wantPolicy(enforcing)
 
@@ -64,7 +63,7 @@ func TestEndingAPilotOrAnExemptionIsAChangeOfMode(t *testing.T) {
 	admin := s.as(fleet.Admin)
 	const pilot = observing + "groups: {sre: {members: [ann], mode: enforce}}\n"
 	s.publish(pilot)
-	admin.get("/policy").press("Start from a suggested policy").press("Publish").shows("Stop enforcing for the group sre")
+	admin.get("/policy").press("Publish", "source", observing).shows("Stop enforcing for the group sre")
 	admin.get("/policy/history/1").press("Roll back").shows("Stop enforcing for the group sre")
 	s.wantPolicy(pilot)
 
@@ -75,6 +74,29 @@ func TestEndingAPilotOrAnExemptionIsAChangeOfMode(t *testing.T) {
 	admin.get("/policy/history/3").press("Roll back").shows("Start enforcing for the group lab")
 	s.wantPolicy(exempt)
 	admin.get("/policy").press("Publish", "source", exempt+"rules: [{id: trial, action: deny, mode: observe}]\n").shows("Version 5 is published")
+}
+
+func TestChangingWhoIsInAPilotNeedsConfirming(t *testing.T) {
+	s := newSite(t, nil)
+	admin := s.as(fleet.Admin)
+	const sre, rule = "groups: {sre: {members: [ann], mode: enforce}}\n", "rules: [{id: pilot, action: deny, mode: enforce, "
+	for _, c := range []struct{ policy, from, to, want string }{
+		{observing + sre, "[ann]", `[ann, "*@example.com"]`, "for the group sre (add *@example.com)"},
+		{observing + sre, "[ann]", "[bob]", "(add bob; remove ann)"},
+		{enforcing + "groups: {lab: {members: [ann], mode: observe}}\n", "[ann]", "[ann, bob]", "for the group lab (add bob)"},
+		{enforcing + "groups: {lab: {members: [ann], mode: observe}}\n", "}}", "}, sre: {members: [ann], mode: enforce}}", "overrule an exemption"},
+		{observing + rule + "users: [ann]}]\n", ", users: [ann]", "", "for the rule pilot (remove ann)"},
+		{observing + "groups: {sre: {members: [ann]}}\n" + rule + "groups: [sre]}]\n", "[ann]", "[ann, bob]", "for the rule pilot (add bob in sre)"},
+	} {
+		s.publish(c.policy)
+		next := strings.Replace(c.policy, c.from, c.to, 1)
+		replay := admin.get("/policy").press("Publish", "source", next).shows(c.want)
+		s.wantPolicy(c.policy)
+		replay.press("Publish version", "confirmed", replay.value("confirmed")).shows("is published")
+		s.wantPolicy(next)
+	}
+	s.publish(observing + "groups: {sre: {members: [ann]}}\n")
+	admin.get("/policy").press("Publish", "source", observing+"groups: {sre: {members: [ann, bob]}}\n").shows("is published")
 }
 
 func TestADraftSurvivesItsErrorsAndAnotherEditor(t *testing.T) {
