@@ -22,10 +22,17 @@ const hookRounds = 400
 // laptop returns a machine with the large policy, and its 100 servers configured in every agent.
 func laptop(b *testing.B) *rig.Machine {
 	b.Helper()
+	m := machineWith(b, 100)
+	m.Toolgate("policy", "apply", m.Write("policy.yaml", largePolicy()))
+	return m
+}
+
+// machineWith returns a machine on which every agent has so many servers.
+func machineWith(b *testing.B, servers int) *rig.Machine {
 	m := rig.NewMachine(b)
 	var entries []string
 	var toml strings.Builder
-	for i := range 100 {
+	for i := range servers {
 		entries = append(entries, fmt.Sprintf(`"s%d":{"command":"npx","args":["-y","@example/s%[1]d@1.2.3"]}`, i))
 		fmt.Fprintf(&toml, "[mcp_servers.s%d]\ncommand = \"npx\"\nargs = [\"-y\", \"@example/s%[1]d@1.2.3\"]\n", i)
 	}
@@ -33,7 +40,6 @@ func laptop(b *testing.B) *rig.Machine {
 		m.Write(file, `{"mcpServers":{`+strings.Join(entries, ",")+`}}`)
 	}
 	m.Write(".codex/config.toml", toml.String())
-	m.Toolgate("policy", "apply", m.Write("policy.yaml", largePolicy()))
 	return m
 }
 

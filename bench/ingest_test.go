@@ -104,15 +104,9 @@ func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float
 	r, zipper := rand.New(rand.NewPCG(1, 1)), gzip.NewWriter(nil)
 	for range rounds {
 		for person := range senders {
-			var lines, zipped bytes.Buffer
-			for _, e := range storetest.Burst(r, person, time.Now(), perUpload) {
-				if err := json.MarshalWrite(&lines, &e); err != nil {
-					b.Fatal(err)
-				}
-				lines.WriteByte('\n')
-			}
+			var zipped bytes.Buffer
 			zipper.Reset(&zipped)
-			_, _ = lines.WriteTo(zipper) // a bytes.Buffer takes everything
+			_, _ = zipper.Write(jsonLines(b, storetest.Burst(r, person, time.Now(), perUpload))) // a bytes.Buffer takes everything
 			_ = zipper.Close()
 			senders[person].bodies = append(senders[person].bodies, zipped.Bytes())
 		}
@@ -128,6 +122,15 @@ func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float
 	}
 	cpu = g.Cmd.ProcessState.UserTime() + g.Cmd.ProcessState.SystemTime()
 	return float64(calls) / took.Seconds(), cpu / time.Duration(calls), peak
+}
+
+func jsonLines(b *testing.B, events []call.Event) []byte {
+	var lines bytes.Buffer
+	for _, e := range events {
+		check(b, json.MarshalWrite(&lines, &e))
+		lines.WriteByte('\n')
+	}
+	return lines.Bytes()
 }
 
 func peakMemory(b *testing.B, pid int) int64 {

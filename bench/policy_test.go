@@ -15,9 +15,12 @@ import (
 )
 
 // largePolicy has 200 rules over 100 servers.
-func largePolicy() string {
+func largePolicy() string { return policyOver(100) }
+
+// policyOver has two rules for each of so many servers.
+func policyOver(count int) string {
 	var servers, rules strings.Builder
-	for i := range 100 {
+	for i := range count {
 		fmt.Fprintf(&servers, "  s%d: {match: [https://mcp%[1]d.example.com/mcp, 'npm:@example/s%[1]d'], read: [list_*, get_*]}\n", i)
 		fmt.Fprintf(&rules, "  - {server: s%d, access: write, action: ask}\n", i)
 		fmt.Fprintf(&rules, "  - {server: s%d, tools: [refund], when: args.amount > 500, action: deny}\n", i)

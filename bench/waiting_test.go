@@ -4,7 +4,6 @@ package bench
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -51,7 +50,8 @@ func BenchmarkWaitingDevices(b *testing.B) {
 			})
 		}
 		rig.Eventually(b, "every device waits", func() bool {
-			return strings.Contains(metricsOf(b, g), fmt.Sprintf("toolgate_devices_waiting %d\n", count))
+			metrics, _ := fetch(b, http.MethodGet, g.URL+"/metrics", rig.AdminToken, "")
+			return strings.Contains(metrics, fmt.Sprintf("toolgate_devices_waiting %d\n", count))
 		})
 		each := (peakMemory(b, g.Cmd.Process.Pid) - before) / int64(count)
 
@@ -65,21 +65,6 @@ func BenchmarkWaitingDevices(b *testing.B) {
 		}
 		fmt.Printf("  %d waiting devices take %d KB each, and the last has checked a new policy after %.2f s\n", count, each>>10, time.Since(start).Seconds())
 	})
-}
-
-func metricsOf(b *testing.B, g *rig.Gateway) string {
-	request, err := http.NewRequestWithContext(b.Context(), http.MethodGet, g.URL+"/metrics", nil)
-	if err != nil {
-		b.Fatal(err)
-	}
-	request.Header.Set("Authorization", "Bearer "+rig.AdminToken)
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		b.Fatal(err)
-	}
-	defer response.Body.Close()
-	metrics, _ := io.ReadAll(response.Body) // the caller asks again
-	return string(metrics)
 }
 
 func connect(b *testing.B, g *rig.Gateway, token string) *api.Client {
