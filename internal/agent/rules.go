@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"slices"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"toolgate/internal/agent/mcpconfig"
@@ -16,13 +14,18 @@ type Ruler interface {
 	Agent
 	// RulesAt describes the rules at a level. The error says that the agent has none there.
 	RulesAt(v *host.View, level call.Scope) (RuleLevel, error)
-	// Express returns what says p at a level, and as a sentence any part of p that cannot be said.
-	Express(v *host.View, level call.Scope, p Permission) (rules []Rule, gap string)
-	// Judge applies the documented precedence of the agent's files to one tool, on each surface.
-	Judge(v *host.View, server *call.Definition, tool string, readOnly bool) []Ruling
+	// Express and Judge read the agent's files once, for any number of tools.
+	Express(v *host.View, level call.Scope) Expresser
+	Judge(v *host.View) Judge
 	// RuleFiles returns the files that Judge consults, whether they exist or not.
 	RuleFiles(v *host.View) []string
 }
+
+// Expresser returns the rules that say p, and as a sentence any part of p that cannot be said.
+type Expresser func(p Permission) (rules []Rule, gap string)
+
+// Judge applies the documented precedence of an agent's files to one tool, on each surface.
+type Judge func(server *call.Definition, tool string, readOnly bool) []Ruling
 
 // Effect is what becomes of a call.
 type Effect string
@@ -158,19 +161,34 @@ func ReadSettings(v *host.View, files ...string) []Settings {
 	return settings
 }
 
-// JudgeLists looks in the lists under "permissions": a deny in any file first, then an ask, then an allow.
-func JudgeLists(files []Settings, matches func(entry string) bool) (Ruling, bool) {
-	list := func(f Settings, effect Effect) []string {
-		return rawjson.Strings(f.Top.Object("permissions").Get(effect.ListName()))
-	}
+// Lists are the entries under "permissions": the denies of all files first, then the asks, then the allows.
+type Lists struct{ Index[Ruling] }
+
+// ReadLists files each entry under the name that nameOf gives it.
+func ReadLists(files []Settings, nameOf func(entry string) string) Lists {
+	var rulings []Ruling
+	allowed := map[string]bool{}
 	for _, effect := range [...]Effect{Denied, Prompts, Runs} {
 		for _, f := range files {
-			entries := list(f, effect)
-			if i := slices.IndexFunc(entries, matches); i >= 0 {
-				r := Listed(effect, f.File, entries[i])
-				r.Contradicted = effect != Runs && slices.ContainsFunc(files, func(f Settings) bool { return slices.Contains(list(f, Runs), r.Entry) })
-				return r, true
+			for _, entry := range rawjson.Strings(f.Top.Object("permissions").Get(effect.ListName())) {
+				rulings, allowed[entry] = append(rulings, Listed(effect, f.File, entry)), effect == Runs
 			}
+		}
+	}
+	for i, r := range rulings {
+		rulings[i].Contradicted = r.Effect != Runs && allowed[r.Entry]
+	}
+	return Lists{NewIndex(rulings, func(r Ruling) string { return nameOf(r.Entry) })}
+}
+
+// Empty reports whether no list has an entry.
+func (l Lists) Empty() bool { return len(l.rules) == 0 }
+
+// First returns the ruling of the first entry about one of names that matches.
+func (l Lists) First(matches func(entry string) bool, names ...string) (Ruling, bool) {
+	for _, r := range l.About(names...) {
+		if matches(r.Entry) {
+			return r, true
 		}
 	}
 	return Ruling{}, false

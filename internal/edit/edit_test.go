@@ -1,10 +1,12 @@
 package edit_test
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -251,5 +253,82 @@ func TestTheDifferenceMasksWhatItShows(t *testing.T) {
 	diff := change(t, dir, path, func(f *edit.File) error { return f.Delete("s") })
 	if strings.Contains(diff, "hunter2") || !strings.Contains(diff, `"tail"`) || !strings.Contains(diff, "a.example") {
 		t.Error(diff)
+	}
+}
+
+// entryLayouts each have the entries s.a and s.b.
+var entryLayouts = []struct{ name, src string }{
+	{"a.json", `{"s":{"a":{"x":1},"b":{"x":2}}}`},
+	{"a.json", `{"s": {"a": {"x": 1}, "b": {}}}`},
+	{"a.json", "{\r\n\t\"s\": {\r\n\t\t\"a\": {\r\n\t\t\t\"x\": 1 // why\r\n\t\t},\r\n\t\t\"b\": {}\r\n\t}\r\n}\r\n"},
+	{"a.toml", "# top\n[s.a]\nx = 1 # why\n\n# next\n[s.b]\nx = 2"},
+	{"a.toml", "[s]\r\na = { x = 1 }\r\nb = {}\r\n"},
+	{"a.toml", "[s]\na.x = 1\nb.x = 2\n"},
+	{"a.toml", "[s.a]\nx = 1\n[s.b]\nx = 2\n[s.a.env]\ny = 3\n"},
+}
+
+func TestEditingEachEntryIsLikeEditingTheWholeFile(t *testing.T) {
+	places := [][]string{{"s", "b"}, {"s", "a"}}
+	for _, c := range entryLayouts {
+		dir, path := scratch(t, c.name, c.src)
+		set := func(f *edit.File, i int) error { return f.Set([]int{i}, append(places[i], "t", "u")...) }
+		whole, err := edit.Read(path)
+		must(t, err)
+		must(t, errors.Join(set(whole, 0), set(whole, 1)))
+		change(t, dir, path, func(f *edit.File) error {
+			err := errors.Join(f.Each(places, func(i int) error { return set(f, i) })...)
+			if !reflect.DeepEqual(f.Value(), whole.Value()) || c.name == "a.json" && f.Text() != whole.Text() {
+				t.Errorf("%q became %q, want %q", c.src, f.Text(), whole.Text())
+			}
+			return err
+		})
+		change(t, dir, path, func(f *edit.File) error {
+			return errors.Join(f.Each(places, func(i int) error { return f.Delete(append(places[i], "t", "u")...) })...)
+		})
+		if got := content(t, path); got != c.src {
+			t.Errorf("%q came back as %q", c.src, got)
+		}
+	}
+}
+
+func TestAnEntryThatFailsOrGoesLeavesTheOthers(t *testing.T) {
+	for _, c := range entryLayouts {
+		_, path := scratch(t, c.name, c.src)
+		f, err := edit.Read(path)
+		must(t, err)
+		errs := f.Each([][]string{{"s", "a"}, {"s", "b"}}, func(i int) error {
+			if i == 0 {
+				return errors.Join(f.Set(9, "s", "a", "x"), os.ErrInvalid)
+			}
+			return f.Delete("s", "b")
+		})
+		if errs[0] == nil || errs[1] != nil || f.Value("s", "a", "x") != 1.0 || f.Has("s", "b") {
+			t.Errorf("%q became %q, with %v", c.src, f.Text(), errs)
+		}
+	}
+}
+
+func TestDeletingItemsTogetherIsLikeOneByOne(t *testing.T) {
+	for _, src := range []string{
+		`{"l":[0,1,2,3,4]}`, `{"l": [ 0, 1, 2, 3, 4, ]}`,
+		"{\"l\": [\r\n  0, // a\r\n  1,\r\n  /* b */ 2, 3,\r\n  // c\r\n  4\r\n]}",
+	} {
+		_, path := scratch(t, "a.json", src)
+		for subset := range 1 << 5 {
+			together, err := edit.Read(path)
+			must(t, err)
+			single, err := edit.Read(path)
+			must(t, err)
+			var indexes []int
+			for i := 4; i >= 0; i-- {
+				if subset>>i&1 == 1 {
+					indexes = append(indexes, i)
+					must(t, single.Delete("l", strconv.Itoa(i)))
+				}
+			}
+			if must(t, together.DeleteItems(indexes, "l")); together.Text() != single.Text() {
+				t.Errorf("%q without %v is %q, want %q", src, indexes, together.Text(), single.Text())
+			}
+		}
 	}
 }

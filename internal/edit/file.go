@@ -30,6 +30,9 @@ type syntax interface {
 	insert(src string, keys []string, n int, value jsontext.Value) (string, error)
 	// remove takes out a value that exists.
 	remove(src string, keys []string) (string, error)
+	// excerpts returns, in the order of the text, those wanted objects that can be edited by themselves.
+	// None of them has more than depth keys.
+	excerpts(src string, wanted map[jsontext.Pointer]int, depth int) []excerpt
 }
 
 // File is one file of a plan. Its methods name a place by keys from the top; an array's index is a
@@ -197,23 +200,6 @@ func (f *File) Append(value any, keys ...string) error {
 		return f.Set([]any{value}, keys...)
 	}
 	return f.wrap(keys, f.put(value, append(slices.Clip(keys), "-"), true))
-}
-
-// Extend adds values to the end of an array that has items. It parses the file once for all of them,
-// where Append does so for each.
-func (f *File) Extend(values []jsontext.Value, keys ...string) error {
-	items, _ := f.Value(keys...).([]any)
-	if len(items) == 0 {
-		return f.wrap(keys, errors.New("it is not a list with items"))
-	}
-	if f.syntax == (jsonSyntax{}) {
-		return f.wrap(keys, f.accept(insertJSON(f.text, append(slices.Clip(keys), "-"), len(keys), values...)))
-	}
-	items = slices.Clone(items)
-	for _, value := range values {
-		items = append(items, value)
-	}
-	return f.Set(items, keys...)
 }
 
 func (f *File) put(value any, keys []string, appending bool) error {

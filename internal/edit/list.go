@@ -1,6 +1,9 @@
 package edit
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // span is a range of a file's text.
 type span struct{ start, end int }
@@ -69,6 +72,31 @@ func (l list) drop(src string, i int) string {
 		src = splice(src, span{comma, comma + 1}, "")
 	}
 	return src
+}
+
+// dropAll is drop for items in rising order. It works on a few items at a time, from the end.
+func (l list) dropAll(src string, doomed []int) string {
+	var finished []string
+	untouched, window := len(src), ""
+	for n, i := range slices.Backward(doomed) {
+		from := l.start
+		if i > 0 {
+			from = l.items[i-1].start
+		}
+		window, untouched = src[from:untouched]+window, from
+		if i+1 < len(l.items) && (n+1 == len(doomed) || doomed[n+1] > i+1) {
+			end := l.items[i+1].end - from
+			finished, window = append(finished, window[end:]), window[:end]
+		}
+		var near list
+		for _, item := range l.items[max(i-1, 0) : i+1] {
+			near.items = append(near.items, span{item.start - from, item.end - from})
+		}
+		window = near.drop(window, len(near.items)-1)
+	}
+	finished = append(finished, window, src[:untouched])
+	slices.Reverse(finished)
+	return strings.Join(finished, "")
 }
 
 func commaAfter(src string, at int) (int, bool) {

@@ -46,7 +46,8 @@ func (n *note) added(keys []string) bool {
 
 // forget drops what is known of a place and of all inside it.
 func (n *note) forget(keys []string) {
-	maps.DeleteFunc(n.Was, func(at jsontext.Pointer, _ string) bool { return pointer(keys).Contains(at) })
+	place := pointer(keys)
+	maps.DeleteFunc(n.Was, func(at jsontext.Pointer, _ string) bool { return place.Contains(at) })
 }
 
 func pointer(keys []string) (p jsontext.Pointer) {

@@ -58,22 +58,6 @@ func (p *Plan) Open(path string) (*File, error) {
 	return f, nil
 }
 
-// Try runs change, and takes back all that it planned if it fails.
-func (p *Plan) Try(change func() error) error {
-	saved := make([]draft, len(p.files))
-	for i, f := range p.files {
-		saved[i] = f.clone()
-	}
-	err := change()
-	if err != nil {
-		p.files = p.files[:len(saved)]
-		for i, f := range p.files {
-			f.draft = saved[i]
-		}
-	}
-	return err
-}
-
 // Changed returns the files that Apply would write or remove.
 func (p *Plan) Changed() []*File {
 	return slices.DeleteFunc(slices.Clone(p.files), func(f *File) bool { return !f.Changed() })

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // spans returns where the value at a place is written, and where its key is. The key's span may
@@ -102,4 +105,53 @@ func (f *File) Shift(n int, keys ...string) error {
 		}
 	}
 	return f.Set(all[n:], keys...)
+}
+
+// Extend is Append for several values, in about the time of one.
+func (f *File) Extend(values []jsontext.Value, keys ...string) error {
+	items, isList := f.Value(keys...).([]any)
+	switch {
+	case len(values) == 0:
+		return nil
+	case isList && f.syntax == tomlSyntax{}:
+		items = slices.Clone(items)
+		for _, value := range values {
+			items = append(items, value)
+		}
+		return f.Set(items, keys...)
+	case len(items) > 0:
+		return f.wrap(keys, f.accept(insertJSON(f.text, append(slices.Clip(keys), "-"), len(keys), values...)))
+	}
+	if err := f.Append(values[0], keys...); err != nil {
+		return err
+	}
+	return f.Extend(values[1:], keys...)
+}
+
+// DeleteItems is Delete for several items of the array at a place, in about the time of one.
+func (f *File) DeleteItems(indexes []int, keys ...string) error {
+	items, _ := f.Value(keys...).([]any)
+	doomed := slices.Compact(slices.Sorted(slices.Values(indexes)))
+	switch {
+	case len(doomed) == 0:
+		return nil
+	case doomed[0] < 0 || doomed[len(doomed)-1] >= len(items):
+		return f.wrap(keys, errors.New("the list is too short"))
+	case f.syntax == tomlSyntax{}:
+		var kept []any
+		for i, item := range items {
+			if _, found := slices.BinarySearch(doomed, i); !found {
+				kept = append(kept, item)
+			}
+		}
+		return f.Set(kept, keys...)
+	}
+	array, _, _, err := locate(f.text, keys)
+	if err == nil {
+		err = f.accept(array.dropAll(f.text, doomed[1:]), nil)
+	}
+	if err != nil {
+		return f.wrap(keys, err)
+	}
+	return f.Delete(append(slices.Clip(keys), strconv.Itoa(doomed[0]))...) // it tidies up after the last
 }

@@ -46,21 +46,40 @@ func (m *Machine) Wrap(r WrapRequest) (results []Wrapping, err error) {
 		servers = slices.DeleteFunc(servers, func(s *Server) bool { return !host.SameFile(s.Definition.Command, r.Program) })
 	}
 	own, shared := m.plan(call.ScopeUser), m.plan(call.ScopeProject)
-	var places [][]string
+	type file struct {
+		plan *edit.Plan
+		path string
+	}
+	var files []file
+	pending, seen := map[file][]rewrapping{}, map[string]bool{}
+	results = make([]Wrapping, 0, len(servers)) // so that pointers into it last
 	for _, s := range servers {
-		d, plan := s.Definition, own
-		place := append([]string{d.Source, d.Name}, d.Keys...)
-		if slices.ContainsFunc(places, func(p []string) bool { return slices.Equal(p, place) }) {
+		d, in := s.Definition, file{own, s.Definition.Source}
+		place := fmt.Sprintf("%q %q %q", d.Source, d.Keys, d.Name)
+		if seen[place] {
 			continue // several clients read this file
 		}
-		if places = append(places, place); d.Scope == call.ScopeProject {
-			plan = shared
+		if seen[place] = true; d.Scope == call.ScopeProject {
+			in.plan = shared
 		}
-		result := Wrapping{Name: s.Name, Agent: s.Agent.Name(), Source: s.Source, Identity: s.Identity, Status: "unchanged"}
-		if wrapped := s.Direct != d; wrapped == r.Undo || s.Name == "" { // a file that cannot be read has no name
-			result.Status, result.Detail = m.rewrap(plan, s, &r)
+		results = append(results, Wrapping{Name: s.Name, Agent: s.Agent.Name(), Source: s.Source, Identity: s.Identity, Status: "unchanged"})
+		switch entry := (rewrapping{s, &results[len(results)-1]}); {
+		case (s.Direct != d) != r.Undo && s.Name != "": // a file that cannot be read has no name
+		case d.Scope == call.ScopeManaged || d.Scope == call.ScopePlugin:
+			m.conclude(entry, &r, fmt.Errorf("it is defined at the %s level, which is not yours to change", d.Scope))
+		case d.Problem != "":
+			m.conclude(entry, &r, errors.New(d.Problem))
+		default:
+			if pending[in] == nil {
+				files = append(files, in)
+			}
+			pending[in] = append(pending[in], entry)
 		}
-		results = append(results, result)
+	}
+	for _, in := range files {
+		for i, err := range m.rewrapFile(in.plan, in.path, pending[in], &r) {
+			m.conclude(pending[in][i], &r, err)
+		}
 	}
 	if err := own.Apply(); err != nil {
 		return nil, err
@@ -87,38 +106,52 @@ func (m *Machine) wrappable(r *WrapRequest) (servers []*Server, err error) {
 	return servers, nil
 }
 
-func (m *Machine) rewrap(plan *edit.Plan, s *Server, r *WrapRequest) (status, detail string) {
-	d := s.Definition
-	// A project's file is also used on other machines, so it names no path of this one.
-	proxy := []string{"toolgate", "proxy", "--name", s.Name, "--agent", s.Agent.Name()}
-	if d.Scope != call.ScopeProject {
-		if proxy[0] = r.Program; m.Dir != state.Default(m.View.Home) {
-			proxy = append(proxy, "--dir", string(m.Dir))
-		}
+// rewrapping is an entry to change, and where to say how that went.
+type rewrapping struct {
+	*Server
+	result *Wrapping
+}
+
+// rewrapFile changes the entries of one file, and returns an error or nil for each.
+func (m *Machine) rewrapFile(plan *edit.Plan, path string, entries []rewrapping, r *WrapRequest) []error {
+	f, err := plan.Open(path)
+	if err != nil {
+		return slices.Repeat([]error{err}, len(entries))
 	}
-	err := plan.Try(func() error {
-		switch {
-		case d.Scope == call.ScopeManaged || d.Scope == call.ScopePlugin:
-			return fmt.Errorf("it is defined at the %s level, which is not yours to change", d.Scope)
-		case d.Problem != "":
-			return errors.New(d.Problem)
-		}
-		entry, err := wrap.Open(plan, s.Agent, d)
+	places := make([][]string, len(entries))
+	for i, s := range entries {
+		places[i] = append(slices.Clip(s.Definition.Keys), s.Definition.Name)
+	}
+	return f.Each(places, func(i int) error {
+		entry, err := wrap.Open(f, entries[i].Agent, entries[i].Definition)
 		switch {
 		case err != nil:
 			return err
 		case r.Undo:
 			return entry.Unwrap()
 		}
-		return entry.Wrap(proxy)
+		return entry.Wrap(m.proxyCommand(entries[i].Server, r.Program))
 	})
-	switch {
-	case err != nil:
-		return "failed", m.Hide(err.Error())
-	case r.Undo:
-		return "unwrapped", ""
-	case d.URL != "" && !s.HasAuthorization():
-		return "wrapped", "if it needs a sign-in, run: " + s.Command("login")
+}
+
+func (m *Machine) proxyCommand(s *Server, program string) []string {
+	// A project's file is also used on other machines, so it names no path of this one.
+	proxy := []string{"toolgate", "proxy", "--name", s.Name, "--agent", s.Agent.Name()}
+	if s.Definition.Scope != call.ScopeProject {
+		if proxy[0] = program; m.Dir != state.Default(m.View.Home) {
+			proxy = append(proxy, "--dir", string(m.Dir))
+		}
 	}
-	return "wrapped", ""
+	return proxy
+}
+
+func (m *Machine) conclude(s rewrapping, r *WrapRequest, err error) {
+	switch s.result.Status = "wrapped"; {
+	case err != nil:
+		s.result.Status, s.result.Detail = "failed", m.Hide(err.Error())
+	case r.Undo:
+		s.result.Status = "unwrapped"
+	case s.Definition.URL != "" && !s.HasAuthorization():
+		s.result.Detail = "if it needs a sign-in, run: " + s.Command("login")
+	}
 }

@@ -97,10 +97,11 @@ func (inv *Inventory) overlaps(a agent.Ruler) ([]Finding, error) {
 		return nil, err
 	}
 	var findings []Finding
+	judge := a.Judge(inv.View)
 	for _, s := range Subjects(inv.Machine, a.Name(), call.ScopeProject) {
 		for _, t := range inv.tools(s, set) {
 			w := inv.toolWish(s, set, t)
-			for _, r := range a.Judge(inv.View, s.Definition, t.name, t.readOnly()) {
+			for _, r := range judge(s.Definition, t.name, t.readOnly()) {
 				if detail := overlap(&w, r); detail != "" {
 					findings = append(findings, Finding{Overlap, a.Name(), s.Name, t.name, r.File, detail})
 				}

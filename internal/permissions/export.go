@@ -3,6 +3,7 @@ package permissions
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,7 +52,8 @@ type Export struct {
 	target  Target
 	plan    *edit.Plan
 	account account
-	later   additions
+	batches map[string]*batch // by path
+	owned   map[*edit.File]bool
 }
 
 // Change is one rule to add or to remove.
@@ -111,6 +113,7 @@ func (inv *Inventory) Plan(t Target) (*Export, error) {
 	e := &Export{
 		Agent: t.Agent.Name(), Level: t.Level, inv: inv, target: t,
 		plan: edit.NewPlan(inv.Dir), account: account{Place: t.place(), WithoutHook: t.WithoutHook},
+		batches: map[string]*batch{}, owned: map[*edit.File]bool{},
 	}
 	hooks := install.Effective(inv.Dir, t.View, t.Agent.Name())
 	if err := e.change(old.Rules, e.wanted(set, old.Rules, len(hooks) > 0 || t.WithoutHook)); err != nil {
@@ -132,19 +135,16 @@ func (inv *Inventory) Plan(t Target) (*Export, error) {
 func (e *Export) wanted(set policy.Set, old []written, mayApprove bool) (rules []written) {
 	inv, t := e.inv, e.target
 	var wishes []wish
-	projects := map[string]string{}
+	projects, earlier := map[string]string{}, map[string][]string{}
+	for _, w := range old {
+		earlier[w.Server] = append(earlier[w.Server], w.Tool)
+	}
 	for _, s := range Subjects(inv.Machine, e.Agent, t.Level) {
-		var earlier []string
-		for _, w := range old {
-			if w.Server == s.Name {
-				earlier = append(earlier, w.Tool)
-			}
-		}
 		wishes = append(wishes, inv.serverWish(s, set))
 		if why := inv.unasked(s); why != "" && wishes[len(wishes)-1].Effect != agent.Denied {
 			e.gap("Only the tools that the policy names are covered, because "+why+".", s.Name)
 		}
-		for _, tool := range inv.tools(s, set, earlier...) {
+		for _, tool := range inv.tools(s, set, earlier[s.Name]...) {
 			wishes = append(wishes, inv.toolWish(s, set, tool))
 		}
 		if fromProject(s) {
@@ -153,6 +153,7 @@ func (e *Export) wanted(set policy.Set, old []written, mayApprove bool) (rules [
 	}
 	withdrawConfusable(wishes)
 
+	express, repository := t.Agent.Express(t.View, t.Level), t.View.Repository()
 	var whole agent.Effect // what a rule for the whole of the current server says
 	for _, w := range wishes {
 		if w.Tool != "" && whole != "" && w.Effect == whole {
@@ -163,7 +164,7 @@ func (e *Export) wanted(set policy.Set, old []written, mayApprove bool) (rules [
 				"run 'toolgate install --agent %s', or pass --without-hook.", e.Agent), w.name())
 			continue
 		}
-		expressed, gap := t.Agent.Express(t.View, t.Level, w.Permission)
+		expressed, gap := express(w.Permission)
 		if w.Tool == "" {
 			if whole = ""; len(expressed) > 0 {
 				whole = w.Effect
@@ -174,8 +175,8 @@ func (e *Export) wanted(set policy.Set, old []written, mayApprove bool) (rules [
 		}
 		for _, r := range expressed {
 			project := projects[w.Server.Name]
-			if slices.Contains(r.Keys, t.View.Repository()) {
-				project = t.View.Repository()
+			if slices.Contains(r.Keys, repository) {
+				project = repository
 			}
 			rules = append(rules, written{Rule: r, Server: w.Server.Name, Tool: w.Tool, Project: project, effect: w.Effect})
 		}
@@ -183,66 +184,71 @@ func (e *Export) wanted(set policy.Set, old []written, mayApprove bool) (rules [
 	return rules
 }
 
-// open holds a project's files inside it, and makes new ones readable by those whom they are for.
-func (e *Export) open(path string) (*edit.File, error) {
-	root := e.target.View.Repository()
-	inProject := e.Level == call.ScopeProject && strings.HasPrefix(path, root+string(filepath.Separator))
-	if inProject {
-		e.plan.Within = root
+// open returns the batch for a rule's file. It holds a project's files inside it, and makes new ones
+// readable by those whom they are for.
+func (e *Export) open(r agent.Rule) (*batch, error) {
+	if e.batches[r.File] == nil {
+		root := e.target.View.Repository()
+		inProject := e.Level == call.ScopeProject && strings.HasPrefix(r.File, root+string(filepath.Separator))
+		if inProject {
+			e.plan.Within = root
+		}
+		e.plan.Shared = e.plan.Shared || inProject || e.Level == call.ScopeManaged
+		f, err := e.plan.Open(r.File)
+		if err != nil {
+			return nil, err
+		}
+		e.batches[r.File] = newBatch(f)
 	}
-	e.plan.Shared = e.plan.Shared || inProject || e.Level == call.ScopeManaged
-	return e.plan.Open(path)
+	if r.Form == agent.Block {
+		e.owned[e.batches[r.File].File] = true
+	}
+	return e.batches[r.File], nil
+}
+
+func (e *Export) writeBatches() error {
+	defer clear(e.batches)
+	for _, path := range slices.Sorted(maps.Keys(e.batches)) {
+		if err := e.batches[path].write(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // change plans the way from the rules of the last export to those that are wanted. An entry that a
 // person wrote stays theirs, even if it is also wanted.
 func (e *Export) change(old, wanted []written) error {
-	isWanted, was := map[string]bool{}, map[string]*written{}
-	for _, w := range wanted {
-		isWanted[w.key()] = true
+	isWanted, was, keys := map[string]bool{}, map[string]*written{}, make([]string, len(wanted))
+	for i, w := range wanted {
+		keys[i] = w.key()
+		isWanted[keys[i]] = true
 	}
-	owned := map[*edit.File]bool{}
 	for _, w := range old {
-		if was[w.key()] = &w; isWanted[w.key()] {
+		key := w.key()
+		if was[key] = &w; isWanted[key] {
 			continue
 		}
-		if w.Project != "" && w.Project != e.target.View.Repository() {
-			e.account.Rules = append(e.account.Rules, w)
-			continue
-		}
-		f, err := e.open(w.Rule.File)
-		if err != nil {
-			return err
-		}
-		if has(f, w.Rule) {
-			e.Changes = append(e.Changes, Change{f.Path, w.Server, w.Tool, true})
-		}
-		if w.Rule.Form == agent.Block {
-			owned[f] = true
-		} else if err := takeBack(f, &w); err != nil {
+		if err := e.remove(w); err != nil {
 			return err
 		}
 	}
-	for _, w := range wanted {
-		if !isWanted[w.key()] {
-			continue // a repeat
-		}
-		delete(isWanted, w.key())
-		f, err := e.open(w.Rule.File)
-		if err != nil {
-			return err
-		}
-		if w.Rule.Form == agent.Block {
-			owned[f] = true
-		}
-		if err := e.add(f, w, was[w.key()]); err != nil {
-			return err
-		}
-	}
-	if err := e.later.write(); err != nil {
+	if err := e.writeBatches(); err != nil {
 		return err
 	}
-	for f := range owned {
+	for i, w := range wanted {
+		if !isWanted[keys[i]] {
+			continue // a repeat
+		}
+		delete(isWanted, keys[i])
+		if err := e.add(w, was[keys[i]]); err != nil {
+			return err
+		}
+	}
+	if err := e.writeBatches(); err != nil {
+		return err
+	}
+	for f := range e.owned {
 		if err := rebuild(f, e.account.Rules); err != nil {
 			return err
 		}
@@ -250,9 +256,27 @@ func (e *Export) change(old, wanted []written) error {
 	return nil
 }
 
-// add makes f have a rule, which earlier is the last export's note of, or nil.
-func (e *Export) add(f *edit.File, w written, earlier *written) error {
-	switch present := has(f, w.Rule); {
+// remove takes back a rule of the last export, unless someone has changed it since.
+func (e *Export) remove(w written) error {
+	if w.Project != "" && w.Project != e.target.View.Repository() {
+		e.account.Rules = append(e.account.Rules, w)
+		return nil
+	}
+	f, err := e.open(w.Rule)
+	if err == nil && f.has(w.Rule) {
+		e.Changes = append(e.Changes, Change{f.Path, w.Server, w.Tool, true})
+		f.takeBack(w)
+	}
+	return err
+}
+
+// add makes a file have a rule, which earlier is the last export's note of, or nil.
+func (e *Export) add(w written, earlier *written) error {
+	f, err := e.open(w.Rule)
+	if err != nil {
+		return err
+	}
+	switch present := f.has(w.Rule); {
 	case present && earlier != nil:
 		w.Was = earlier.Was
 	case present && w.Rule.Form != agent.Block:
@@ -263,15 +287,10 @@ func (e *Export) add(f *edit.File, w written, earlier *written) error {
 		return nil
 	default:
 		e.Changes = append(e.Changes, Change{f.Path, w.Server, w.Tool, false})
-		if e.later.take(f, w.Rule) {
-			break
-		}
-		if err := put(f, &w); err != nil {
-			return err
-		}
+		err = f.put(&w)
 	}
 	e.account.Rules = append(e.account.Rules, w)
-	return nil
+	return err
 }
 
 // describe says what else the change does.

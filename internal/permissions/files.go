@@ -1,11 +1,13 @@
 package permissions
 
 import (
-	"path/filepath"
+	"cmp"
+	"fmt"
+	"index/suffixarray"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,90 +25,120 @@ func plain(r agent.Rule) (value any) {
 	return value
 }
 
-func has(f *edit.File, r agent.Rule) bool {
+// spelling is the same for equal values.
+func spelling(value any) string {
+	data, _ := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)) // it was decoded from text
+	return string(data)
+}
+
+// batch gathers changes to one file, since each edit by itself would parse all of it. The file stays
+// as it is until write.
+type batch struct {
+	*edit.File
+	blocks func() *suffixarray.Index
+	lists  map[string]*list
+
+	// The edits are grouped by the entry that they are in, such as a server's.
+	entries [][]string
+	edits   [][]func() error
+	groups  map[string]int
+}
+
+// list is an array of rules in a file, and what is to become of it.
+type list struct {
+	indexes map[string]int // by spelling
+	drop    []int
+	add     []jsontext.Value
+}
+
+func newBatch(f *edit.File) *batch {
+	return &batch{
+		File: f, lists: map[string]*list{}, groups: map[string]int{},
+		blocks: sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(f.Text())) }),
+	}
+}
+
+func (b *batch) later(keys []string, change func() error) {
+	var entry []string
+	if len(keys) > 2 {
+		entry = keys[:2]
+	}
+	name := fmt.Sprintf("%q", entry)
+	i, known := b.groups[name]
+	if !known {
+		i, b.groups[name] = len(b.entries), len(b.entries)
+		b.entries, b.edits = append(b.entries, entry), append(b.edits, nil)
+	}
+	b.edits[i] = append(b.edits[i], change)
+}
+
+func (b *batch) write() error {
+	return cmp.Or(b.Each(b.entries, func(i int) error {
+		for _, change := range b.edits[i] {
+			if err := change(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})...)
+}
+
+func (b *batch) listOf(r agent.Rule) *list {
+	name := fmt.Sprintf("%q", r.Keys)
+	if l := b.lists[name]; l != nil {
+		return l
+	}
+	l := &list{indexes: map[string]int{}}
+	items, _ := b.Value(r.Keys...).([]any)
+	for i, item := range slices.Backward(items) {
+		l.indexes[spelling(item)] = i
+	}
+	b.lists[name] = l
+	b.later(r.Keys, func() error {
+		if r.Form == agent.LastItem && len(l.drop) > 0 && len(l.drop) == len(items) {
+			return b.Delete(r.Keys...)
+		}
+		return cmp.Or(b.DeleteItems(l.drop, r.Keys...), b.Extend(l.add, r.Keys...))
+	})
+	return l
+}
+
+func (b *batch) has(r agent.Rule) bool {
 	switch r.Form {
 	case agent.Value:
-		return reflect.DeepEqual(f.Value(r.Keys...), plain(r))
+		return reflect.DeepEqual(b.Value(r.Keys...), plain(r))
 	case agent.Block:
-		return strings.Contains(f.Text(), rawjson.String(r.Value))
+		return len(b.blocks().Lookup(rawjson.Unquote(r.Value), 1)) > 0
 	}
-	return index(f, r) >= 0
+	_, listed := b.listOf(r).indexes[spelling(plain(r))]
+	return listed
 }
-
-// index returns the place of an item in its list, or -1.
-func index(f *edit.File, r agent.Rule) int {
-	want := plain(r)
-	items, _ := f.Value(r.Keys...).([]any)
-	return slices.IndexFunc(items, func(item any) bool { return reflect.DeepEqual(item, want) })
-}
-
-// A TOML list can only be replaced whole.
-func isTOML(f *edit.File) bool { return filepath.Ext(f.Path) == ".toml" }
 
 // put adds a rule that the file lacks, and notes in w what it replaces.
-func put(f *edit.File, w *written) error {
-	r := w.Rule
-	switch r.Form {
-	case agent.Block:
-		return nil // rebuild writes it
+func (b *batch) put(w *written) error {
+	switch r := w.Rule; r.Form {
+	case agent.Block: // rebuild writes it
 	case agent.Value:
-		if err := f.Get(&w.Was, r.Keys...); err != nil {
-			return err
-		}
-		return f.Set(r.Value, r.Keys...)
-	}
-	if items, isList := f.Value(r.Keys...).([]any); isList && isTOML(f) {
-		return f.Set(append(slices.Clone(items), plain(r)), r.Keys...)
-	}
-	return f.Append(r.Value, r.Keys...)
-}
-
-// additions gathers the new items of lists, since each edit parses its whole file.
-type additions []addition
-
-type addition struct {
-	file  *edit.File
-	keys  []string
-	items []jsontext.Value
-}
-
-// take keeps a rule for write, if it is an item of a list that already has some.
-func (a *additions) take(f *edit.File, r agent.Rule) bool {
-	if items, _ := f.Value(r.Keys...).([]any); len(items) == 0 || r.Form == agent.Value || r.Form == agent.Block {
-		return false
-	}
-	i := slices.IndexFunc(*a, func(other addition) bool { return other.file == f && slices.Equal(other.keys, r.Keys) })
-	if i < 0 {
-		i, *a = len(*a), append(*a, addition{file: f, keys: r.Keys})
-	}
-	(*a)[i].items = append((*a)[i].items, r.Value)
-	return true
-}
-
-func (a additions) write() error {
-	for _, list := range a {
-		if err := list.file.Extend(list.items, list.keys...); err != nil {
-			return err
-		}
+		b.later(r.Keys, func() error { return b.Set(r.Value, r.Keys...) })
+		return b.Get(&w.Was, r.Keys...)
+	default:
+		l := b.listOf(r)
+		l.add = append(l.add, r.Value)
 	}
 	return nil
 }
 
-// takeBack removes a rule, unless someone has changed it since.
-func takeBack(f *edit.File, w *written) error {
-	r := w.Rule
-	items, _ := f.Value(r.Keys...).([]any)
-	switch i := index(f, r); {
-	case !has(f, r):
-		return nil
+// takeBack removes a rule that the file has.
+func (b *batch) takeBack(w written) {
+	switch r := w.Rule; {
+	case r.Form == agent.Block: // rebuild leaves it out
 	case w.Was != nil:
-		return f.Set(w.Was, r.Keys...)
-	case r.Form == agent.Value, r.Form == agent.LastItem && len(items) == 1:
-		return f.Delete(r.Keys...)
-	case isTOML(f):
-		return f.Set(slices.Delete(slices.Clone(items), i, i+1), r.Keys...)
+		b.later(r.Keys, func() error { return b.Set(w.Was, r.Keys...) })
+	case r.Form == agent.Value:
+		b.later(r.Keys, func() error { return b.Delete(r.Keys...) })
 	default:
-		return f.Delete(append(slices.Clip(r.Keys), strconv.Itoa(i))...)
+		l := b.listOf(r)
+		l.drop = append(l.drop, l.indexes[spelling(plain(r))])
 	}
 }
 

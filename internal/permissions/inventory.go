@@ -106,12 +106,13 @@ func Subjects(m *inspect.Machine, agentName string, level call.Scope) []*inspect
 		return !fromProject(s)
 	}
 	var subjects []*inspect.Server
+	named := map[string]int{}
 	for _, s := range m.Servers {
 		if s.Agent.Name() != agentName || s.Status == inspect.Invalid {
 			continue
 		}
-		if i := slices.IndexFunc(subjects, func(other *inspect.Server) bool { return other.Name == s.Name }); i < 0 {
-			subjects = append(subjects, s)
+		if i, known := named[s.Name]; !known {
+			named[s.Name], subjects = len(subjects), append(subjects, s)
 		} else if rank(s) && !rank(subjects[i]) {
 			subjects[i] = s
 		}

@@ -77,6 +77,7 @@ func (inv *Inventory) Prove(ctx context.Context, s *inspect.Server) (*Proof, err
 	p.Method = append(p.Method, "Derived: the agent's own rules, from its files and their documented precedence. "+
 		"The agent was not run, and its flags, in-app settings and dashboard were not seen.")
 
+	judge := ruler.Judge(inv.View)
 	for _, t := range p.tools {
 		o := Outcome{Agent: ruler.Name(), Server: s.Name, Tool: t.name}
 		mildest, strictest := inv.Policies.Bounds(inv.Call(s, t.name))
@@ -85,7 +86,7 @@ func (inv *Inventory) Prove(ctx context.Context, s *inspect.Server) (*Proof, err
 		if err != nil {
 			return nil, err
 		}
-		for _, o.Native = range ruler.Judge(inv.View, s.Definition, t.name, t.readOnly()) {
+		for _, o.Native = range judge(s.Definition, t.name, t.readOnly()) {
 			o.settle(hookFile)
 			p.Outcomes = append(p.Outcomes, o)
 		}

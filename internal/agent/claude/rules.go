@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"toolgate/internal/agent"
 	"toolgate/internal/call"
@@ -50,38 +51,47 @@ func ruleName(server, tool string) string {
 }
 
 // Express implements agent.Ruler.
-func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
-	switch {
-	case p.Effect == "":
-		return nil, ""
-	case p.Tool == "" && strings.Contains(call.Underscores.Encode(p.Server.Name), "__"):
-		return nil, "Claude Code would take a part of this server's name for a tool."
+func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
+	return func(p agent.Permission) ([]agent.Rule, string) {
+		switch {
+		case p.Effect == "":
+			return nil, ""
+		case p.Tool == "" && strings.Contains(call.Underscores.Encode(p.Server.Name), "__"):
+			return nil, "Claude Code would take a part of this server's name for a tool."
+		}
+		return []agent.Rule{agent.ListedText(rulesFile(v, level), ruleName(p.Server.Name, p.Tool), "permissions", p.Effect.ListName())}, ""
 	}
-	return []agent.Rule{agent.ListedText(rulesFile(v, level), ruleName(p.Server.Name, p.Tool), "permissions", p.Effect.ListName())}, ""
 }
 
 // Judge implements agent.Ruler.
-func (a Agent) Judge(v *host.View, server *call.Definition, tool string, _ bool) []agent.Ruling {
+func (a Agent) Judge(v *host.View) agent.Judge {
 	files := agent.ReadSettings(v, a.RuleFiles(v)...)
-	names := func(entry string) bool {
-		return entry == ruleName(server.Name, "") || call.Glob{}.Match(entry, ruleName(server.Name, tool))
+	lists, unlisted := agent.ReadLists(files, func(entry string) string { return entry }), byMode(files)
+	project, isTrusted := rulesFile(v, call.ScopeProject), sync.OnceValue(func() bool { return trusted(v) })
+	return func(server *call.Definition, tool string, _ bool) []agent.Ruling {
+		whole, name := ruleName(server.Name, ""), ruleName(server.Name, tool)
+		ruling, listed := lists.First(func(entry string) bool { return entry == whole || call.Glob{}.Match(entry, name) }, whole, name)
+		if ruling.Effect == agent.Runs && ruling.File == project && !isTrusted() {
+			// It will count as soon as the folder is trusted, which Claude Code asks at its first start there.
+			ruling.Entry += " (once the folder is trusted)"
+		}
+		if listed {
+			return []agent.Ruling{ruling}
+		}
+		return []agent.Ruling{unlisted}
 	}
-	ruling, listed := agent.JudgeLists(files, names)
-	if project := rulesFile(v, call.ScopeProject); ruling.Effect == agent.Runs && ruling.File == project && !trusted(v) {
-		// It will count as soon as the folder is trusted, which Claude Code asks at its first start there.
-		ruling.Entry += " (once the folder is trusted)"
-	}
-	if listed {
-		return []agent.Ruling{ruling}
-	}
+}
+
+// byMode returns the ruling on a tool that no rule names.
+func byMode(files []agent.Settings) agent.Ruling {
 	for _, f := range files {
 		if mode := f.Top.Object("permissions").String("defaultMode"); mode == "dontAsk" {
-			return []agent.Ruling{{Surface: agent.CLI, Effect: agent.Denied, Layer: agent.ByDefault, File: f.File, Entry: "defaultMode " + mode}}
+			return agent.Ruling{Surface: agent.CLI, Effect: agent.Denied, Layer: agent.ByDefault, File: f.File, Entry: "defaultMode " + mode}
 		} else if mode != "" {
-			return []agent.Ruling{agent.Unlisted(mode == "bypassPermissions", f.File, "defaultMode "+mode)}
+			return agent.Unlisted(mode == "bypassPermissions", f.File, "defaultMode "+mode)
 		}
 	}
-	return []agent.Ruling{agent.Unlisted(false, "", "")}
+	return agent.Unlisted(false, "", "")
 }
 
 func trusted(v *host.View) bool {

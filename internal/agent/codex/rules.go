@@ -36,48 +36,60 @@ func (Agent) RulesAt(v *host.View, level call.Scope) (agent.RuleLevel, error) {
 	}}, nil
 }
 
-// serverIn returns a server's entry in one file.
-func serverIn(v *host.View, file, name string) rawjson.Object {
+// serversIn returns the servers' entries in one file, by name.
+func serversIn(v *host.View, file string) map[string]rawjson.Object {
 	config, _ := mcpconfig.ReadTOML(v, file) // a broken file is reported with its servers
-	return config.Object("mcp_servers", name)
+	servers := map[string]rawjson.Object{}
+	for _, member := range config.Object("mcp_servers") {
+		servers[member.Name] = rawjson.Members(member.Value)
+	}
+	return servers
 }
 
 // Express implements agent.Ruler.
-func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
-	file, name := rulesFile(v, level), p.Server.Name
-	set := func(value jsontext.Value, keys ...string) []agent.Rule {
-		return []agent.Rule{{File: file, Keys: append([]string{"mcp_servers", name}, keys...), Form: agent.Value, Value: value}}
+func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
+	file, files := rulesFile(v, level), Agent{}.RuleFiles(v)
+	own, below := serversIn(v, file), []map[string]rawjson.Object{}
+	for _, other := range files[slices.Index(files, file)+1:] {
+		below = append(below, serversIn(v, other))
 	}
-	switch {
-	case p.Effect == "":
-		return nil, ""
-	case !serverIn(v, file, name).Has("command", "url"):
-		// Wherever the other file is absent, Codex would refuse to start on half an entry.
-		return nil, "Codex keeps a server's rules in the file that defines it, which is at another level."
-	case p.Tool == "" && p.Effect == agent.Denied:
-		return set(jsontext.Value("false"), "enabled"), ""
-	case p.Tool == "":
-		return set(rawjson.Quote("prompt"), "default_tools_approval_mode"), ""
-	case p.Effect == agent.Runs:
-		return set(rawjson.Quote("approve"), "tools", p.Tool, "approval_mode"), ""
-	case p.Effect == agent.Prompts:
-		return set(rawjson.Quote("prompt"), "tools", p.Tool, "approval_mode"), ""
+	return func(p agent.Permission) ([]agent.Rule, string) {
+		name := p.Server.Name
+		set := func(value jsontext.Value, keys ...string) []agent.Rule {
+			return []agent.Rule{{File: file, Keys: append([]string{"mcp_servers", name}, keys...), Form: agent.Value, Value: value}}
+		}
+		switch {
+		case p.Effect == "":
+			return nil, ""
+		case !own[name].Has("command", "url"):
+			// Wherever the other file is absent, Codex would refuse to start on half an entry.
+			return nil, "Codex keeps a server's rules in the file that defines it, which is at another level."
+		case p.Tool == "" && p.Effect == agent.Denied:
+			return set(jsontext.Value("false"), "enabled"), ""
+		case p.Tool == "":
+			return set(rawjson.Quote("prompt"), "default_tools_approval_mode"), ""
+		case p.Effect == agent.Runs:
+			return set(rawjson.Quote("approve"), "tools", p.Tool, "approval_mode"), ""
+		case p.Effect == agent.Prompts:
+			return set(rawjson.Quote("prompt"), "tools", p.Tool, "approval_mode"), ""
+		}
+		// This list replaces those of the files below it, so it must repeat what they deny.
+		denied := []string{p.Tool}
+		for _, servers := range below {
+			denied = append(denied, rawjson.Strings(servers[name].Get("disabled_tools"))...)
+		}
+		var rules []agent.Rule
+		for _, tool := range denied {
+			rules = append(rules, agent.Rule{File: file, Keys: []string{"mcp_servers", name, "disabled_tools"}, Form: agent.LastItem, Value: rawjson.Quote(tool)})
+		}
+		return rules, ""
 	}
-	// This list replaces those of the files below it, so it must repeat what they deny.
-	denied := []string{p.Tool}
-	files := Agent{}.RuleFiles(v)
-	for _, below := range files[slices.Index(files, file)+1:] {
-		denied = append(denied, rawjson.Strings(serverIn(v, below, name).Get("disabled_tools"))...)
-	}
-	var rules []agent.Rule
-	for _, tool := range denied {
-		rules = append(rules, agent.Rule{File: file, Keys: []string{"mcp_servers", name, "disabled_tools"}, Form: agent.LastItem, Value: rawjson.Quote(tool)})
-	}
-	return rules, ""
 }
 
-// Judge implements agent.Ruler. The definition holds the fields of all files, merged.
-func (Agent) Judge(_ *host.View, server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+// Judge implements agent.Ruler. A definition holds the fields of all files, merged.
+func (Agent) Judge(*host.View) agent.Judge { return judge }
+
+func judge(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
 	entry := rawjson.Members(server.Raw)
 	listed := func(effect agent.Effect, key string) []agent.Ruling {
 		return []agent.Ruling{agent.Listed(effect, server.Source, "mcp_servers."+server.Name+"."+key)}

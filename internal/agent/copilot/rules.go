@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"toolgate/internal/agent"
 	"toolgate/internal/call"
 	"toolgate/internal/host"
@@ -40,45 +42,52 @@ func managedName(server, tool string) string {
 }
 
 // Express implements agent.Ruler.
-func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
-	name := p.Server.Name
-	switch {
-	case p.Effect == "":
-		return nil, ""
-	case !plainName(name) || !plainName(p.Tool):
-		// One managed rule that Copilot cannot read takes all MCP tools away, and a server chooses these names.
-		return nil, "Copilot's rules are written only for names of letters, digits, dots, dashes and underscores."
-	case level == call.ScopeManaged:
-		return []agent.Rule{agent.ListedText(managedRules(v), managedName(name, p.Tool), "permissions", p.Effect.ListName())}, ""
-	case p.Effect != agent.Runs:
-		return nil, "Copilot has rules that deny or ask only in its managed settings: export with --managed."
+func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
+	return func(p agent.Permission) ([]agent.Rule, string) {
+		name := p.Server.Name
+		switch {
+		case p.Effect == "":
+			return nil, ""
+		case !plainName(name) || !plainName(p.Tool):
+			// One managed rule that Copilot cannot read takes all MCP tools away, and a server chooses these names.
+			return nil, "Copilot's rules are written only for names of letters, digits, dots, dashes and underscores."
+		case level == call.ScopeManaged:
+			return []agent.Rule{agent.ListedText(managedRules(v), managedName(name, p.Tool), "permissions", p.Effect.ListName())}, ""
+		case p.Effect != agent.Runs:
+			return nil, "Copilot has rules that deny or ask only in its managed settings: export with --managed."
+		}
+		approval := rawjson.Object{}.WithString("kind", "mcp").WithString("serverName", name).WithString("toolName", p.Tool)
+		return []agent.Rule{{File: savedApprovals(v), Keys: []string{"locations", v.Repository(), "tool_approvals"}, Form: agent.Item, Value: approval.Value()}}, ""
 	}
-	approval := rawjson.Object{}.WithString("kind", "mcp").WithString("serverName", name).WithString("toolName", p.Tool)
-	return []agent.Rule{{File: savedApprovals(v), Keys: []string{"locations", v.Repository(), "tool_approvals"}, Form: agent.Item, Value: approval.Value()}}, ""
 }
 
 // Judge implements agent.Ruler.
-func (a Agent) Judge(v *host.View, server *call.Definition, tool string, readOnly bool) []agent.Ruling {
-	if offered := rawjson.Members(server.Raw).Get("tools"); offered.Kind() == '[' && !(call.Glob{}).MatchAny(rawjson.Strings(offered), tool) {
-		return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "tools")}
-	}
+func (a Agent) Judge(v *host.View) agent.Judge {
 	files := agent.ReadSettings(v, a.RuleFiles(v)...)
-	managed := []string{managedName(server.Name, ""), managedName(server.Name, tool)}
-	if ruling, listed := agent.JudgeLists(files[:1], func(entry string) bool { return slices.Contains(managed, entry) }); listed {
-		return []agent.Ruling{ruling}
-	}
-	if _, anyRule := agent.JudgeLists(files[:1], func(string) bool { return true }); anyRule {
-		return []agent.Ruling{agent.Unlisted(false, "", "")}
-	}
-	names := []string{server.Name, server.Name + "(" + tool + ")"}
-	for _, item := range rawjson.Elements(files[1].Top.Object("locations", v.Repository()).Get("tool_approvals")) {
-		approval := rawjson.Members(item)
-		if approval.String("kind") != "mcp" || approval.String("serverName") != server.Name {
-			continue
+	lists := agent.ReadLists(files[:1], func(entry string) string { return entry })
+	approvals := agent.NewIndex(rawjson.Elements(files[1].Top.Object("locations", v.Repository()).Get("tool_approvals")),
+		func(item jsontext.Value) string { return rawjson.Members(item).String("serverName") })
+	return func(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+		if offered := rawjson.Members(server.Raw).Get("tools"); offered.Kind() == '[' && !(call.Glob{}).MatchAny(rawjson.Strings(offered), tool) {
+			return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "tools")}
 		}
-		if i := slices.Index([]string{"", tool}, approval.String("toolName")); i >= 0 {
-			return []agent.Ruling{agent.Listed(agent.Runs, files[1].File, names[i])}
+		managed := []string{managedName(server.Name, ""), managedName(server.Name, tool)}
+		if ruling, listed := lists.First(func(entry string) bool { return slices.Contains(managed, entry) }, managed...); listed {
+			return []agent.Ruling{ruling}
 		}
+		if !lists.Empty() {
+			return []agent.Ruling{agent.Unlisted(false, "", "")}
+		}
+		names := []string{server.Name, server.Name + "(" + tool + ")"}
+		for _, item := range approvals.About(server.Name) {
+			approval := rawjson.Members(item)
+			if approval.String("kind") != "mcp" || approval.String("serverName") != server.Name {
+				continue
+			}
+			if i := slices.Index([]string{"", tool}, approval.String("toolName")); i >= 0 {
+				return []agent.Ruling{agent.Listed(agent.Runs, files[1].File, names[i])}
+			}
+		}
+		return []agent.Ruling{agent.Unlisted(readOnly, "", "the server marks the tool read-only")}
 	}
-	return []agent.Ruling{agent.Unlisted(readOnly, "", "the server marks the tool read-only")}
 }

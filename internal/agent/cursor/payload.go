@@ -112,7 +112,7 @@ func (a Agent) Prompts(v *host.View, e *agent.Event, reading *call.Reading, trus
 	for _, project := range e.Projects {
 		v := v.In(project)
 		files := agent.ReadSettings(v, a.RuleFiles(v)...)
-		rulings := a.Judge(v, &call.Definition{Name: e.Server.Name}, reading.Tool, false)
+		rulings := a.Judge(v)(&call.Definition{Name: e.Server.Name}, reading.Tool, false)
 		if rulings[0].Effect == agent.Runs || cli && rulings[1].Effect == agent.Runs || e.Server.Name == "" {
 			return false
 		}

@@ -62,61 +62,76 @@ func (Agent) RulesAt(v *host.View, level call.Scope) (agent.RuleLevel, error) {
 }
 
 // Express implements agent.Ruler. Cursor has no rule that asks: it prompts for what no list has.
-func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) (rules []agent.Rule, gap string) {
-	if strings.ContainsAny(p.Server.Name+p.Tool, "*?:()") {
-		return nil, "Cursor's rules cannot hold a name with * ? : or brackets."
+func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
+	return func(p agent.Permission) (rules []agent.Rule, gap string) {
+		if strings.ContainsAny(p.Server.Name+p.Tool, "*?:()") {
+			return nil, "Cursor's rules cannot hold a name with * ? : or brackets."
+		}
+		name, subject := p.Server.Name+":"+p.Tool, fmt.Sprintf("The MCP tool %s of %s", p.Tool, p.Server.Name)
+		if p.Tool == "" {
+			name, subject = name+"*", "Any MCP tool of "+p.Server.Name
+		}
+		editor, instructions := editorRules(v, level), "block_instructions"
+		switch p.Effect {
+		case agent.Runs:
+			instructions = "allow_instructions"
+			rules = append(rules, agent.Rule{File: editor, Keys: []string{"mcpAllowlist"}, Form: agent.LastItem, Value: rawjson.Quote(name)})
+		case agent.Denied:
+			gap = "Cursor's editor has no deny list, so there only the hook denies."
+		}
+		if p.Effect == agent.Runs || p.Effect == agent.Denied {
+			rules = append(rules, agent.ListedText(cliRules(v, level), "Mcp("+name+")", "permissions", p.Effect.ListName()))
+		}
+		// A server chooses its tools' names, and a model reads these sentences.
+		if p.Message != "" && !strings.ContainsAny(p.Tool, " \t\r\n") {
+			rules = append(rules, agent.ListedText(editor, subject+": "+p.Message, "autoRun", instructions))
+		}
+		return rules, gap
 	}
-	name, subject := p.Server.Name+":"+p.Tool, fmt.Sprintf("The MCP tool %s of %s", p.Tool, p.Server.Name)
-	if p.Tool == "" {
-		name, subject = name+"*", "Any MCP tool of "+p.Server.Name
-	}
-	editor, instructions := editorRules(v, level), "block_instructions"
-	switch p.Effect {
-	case agent.Runs:
-		instructions = "allow_instructions"
-		rules = append(rules, agent.Rule{File: editor, Keys: []string{"mcpAllowlist"}, Form: agent.LastItem, Value: rawjson.Quote(name)})
-	case agent.Denied:
-		gap = "Cursor's editor has no deny list, so there only the hook denies."
-	}
-	if p.Effect == agent.Runs || p.Effect == agent.Denied {
-		rules = append(rules, agent.ListedText(cliRules(v, level), "Mcp("+name+")", "permissions", p.Effect.ListName()))
-	}
-	// A server chooses its tools' names, and a model reads these sentences.
-	if p.Message != "" && !strings.ContainsAny(p.Tool, " \t\r\n") {
-		rules = append(rules, agent.ListedText(editor, subject+": "+p.Message, "autoRun", instructions))
-	}
-	return rules, gap
+}
+
+// serverOf returns the server's part of an entry, without letter case.
+func serverOf(entry string) string {
+	server, _, _ := strings.Cut(entry, ":")
+	return strings.Map(call.Glob{}.Spelling.Fold, server)
 }
 
 // Judge implements agent.Ruler. The CLI's two files are taken to add up, as the editor's do.
-func (a Agent) Judge(v *host.View, server *call.Definition, tool string, _ bool) []agent.Ruling {
+func (a Agent) Judge(v *host.View) agent.Judge {
 	files := agent.ReadSettings(v, a.RuleFiles(v)...)
-	covers := func(glob call.Glob, entry string) bool {
-		serverPattern, toolPattern, ok := strings.Cut(entry, ":")
-		return ok && glob.Match(serverPattern, server.Name) && glob.Match(toolPattern, tool)
+	lists := agent.ReadLists(files[2:], func(entry string) string { return serverOf(strings.TrimPrefix(entry, "Mcp(")) })
+	var allowlists [2]agent.Index[string]
+	for n := range allowlists {
+		allowlists[n] = agent.NewIndex(rawjson.Strings(files[n].Top.Get("mcpAllowlist")), serverOf)
 	}
-	editor := agent.Unlisted(false, "", "")
-	if !files[0].Top.Has("mcpAllowlist") && !files[1].Top.Has("mcpAllowlist") {
-		editor.Entry = "unless the list or the mode in Cursor's own settings lets it run"
-	}
-	for _, f := range files[:2] {
-		entries := rawjson.Strings(f.Top.Get("mcpAllowlist"))
-		if i := slices.IndexFunc(entries, func(entry string) bool { return covers(call.Glob{Fold: true}, entry) }); i >= 0 {
-			editor = agent.Listed(agent.Runs, f.File, entries[i])
+	return func(server *call.Definition, tool string, _ bool) []agent.Ruling {
+		covers := func(glob call.Glob, entry string) bool {
+			serverPattern, toolPattern, ok := strings.Cut(entry, ":")
+			return ok && glob.Match(serverPattern, server.Name) && glob.Match(toolPattern, tool)
 		}
-	}
+		editor := agent.Unlisted(false, "", "")
+		if !files[0].Top.Has("mcpAllowlist") && !files[1].Top.Has("mcpAllowlist") {
+			editor.Entry = "unless the list or the mode in Cursor's own settings lets it run"
+		}
+		for n, f := range files[:2] {
+			entries := allowlists[n].About(serverOf(server.Name))
+			if i := slices.IndexFunc(entries, func(entry string) bool { return covers(call.Glob{Fold: true}, entry) }); i >= 0 {
+				editor = agent.Listed(agent.Runs, f.File, entries[i])
+			}
+		}
 
-	cli, listed := agent.JudgeLists(files[2:], func(entry string) bool {
-		name, ok := strings.CutPrefix(entry, "Mcp(")
-		return ok && covers(call.Glob{}, strings.TrimSuffix(name, ")"))
-	})
-	switch {
-	case listed:
-	case editor.Effect == agent.Runs: // the CLI reads the editor's allowlist too
-		cli = editor
-	default:
-		cli = agent.Unlisted(files[3].Top.String("approvalMode") == "unrestricted", files[3].File, "approvalMode unrestricted")
+		cli, listed := lists.First(func(entry string) bool {
+			name, ok := strings.CutPrefix(entry, "Mcp(")
+			return ok && covers(call.Glob{}, strings.TrimSuffix(name, ")"))
+		}, serverOf(server.Name))
+		switch {
+		case listed:
+		case editor.Effect == agent.Runs: // the CLI reads the editor's allowlist too
+			cli = editor
+		default:
+			cli = agent.Unlisted(files[3].Top.String("approvalMode") == "unrestricted", files[3].File, "approvalMode unrestricted")
+		}
+		editor.Surface = agent.Editor
+		return []agent.Ruling{editor, cli}
 	}
-	editor.Surface = agent.Editor
-	return []agent.Ruling{editor, cli}
 }

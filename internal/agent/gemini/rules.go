@@ -76,38 +76,40 @@ func fullName(server, tool string) (name string, plain bool) {
 
 // Express implements agent.Ruler. The highest priority wins in Gemini, not the strictest rule, so
 // an allow or an ask is kept below what the person denies.
-func (Agent) Express(v *host.View, level call.Scope, p agent.Permission) ([]agent.Rule, string) {
-	file := ownRules(v, level)
-	name, plain := fullName(p.Server.Name, p.Tool)
-	selector := fmt.Sprintf("mcpName = %s\ntoolName = %s", rawjson.Quote(p.Server.Name), rawjson.Quote(cmp.Or(p.Tool, "*")))
-	switch {
-	case p.Effect == "":
-		return nil, ""
-	case !plain && (p.Tool == "" || p.Effect == agent.Runs):
-		return nil, "Gemini CLI rewrites this name, so that a rule cannot single it out."
-	case !plain:
-		selector = "toolName = " + string(rawjson.Quote(name))
-	}
-	decision, priority := "allow", 0
-	switch _, tier := policiesDir(v, level); p.Effect {
-	case agent.Denied:
-		decision, priority = "deny", highest
-	case agent.Prompts:
-		decision, priority = "ask_user", aboveApprovals
-		for _, r := range readRules(v, level) {
-			if r.file != file && r.effect == agent.Denied && r.covers(p.Server.Name, p.Tool) {
-				priority = min(priority, r.priority-tier-1)
+func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
+	file, rules := ownRules(v, level), agent.NewIndex(readRules(v, level), nativeRule.server)
+	return func(p agent.Permission) ([]agent.Rule, string) {
+		name, plain := fullName(p.Server.Name, p.Tool)
+		selector := fmt.Sprintf("mcpName = %s\ntoolName = %s", rawjson.Quote(p.Server.Name), rawjson.Quote(cmp.Or(p.Tool, "*")))
+		switch {
+		case p.Effect == "":
+			return nil, ""
+		case !plain && (p.Tool == "" || p.Effect == agent.Runs):
+			return nil, "Gemini CLI rewrites this name, so that a rule cannot single it out."
+		case !plain:
+			selector = "toolName = " + string(rawjson.Quote(name))
+		}
+		decision, priority := "allow", 0
+		switch _, tier := policiesDir(v, level); p.Effect {
+		case agent.Denied:
+			decision, priority = "deny", highest
+		case agent.Prompts:
+			decision, priority = "ask_user", aboveApprovals
+			for _, r := range rules.About(p.Server.Name) {
+				if r.file != file && r.effect == agent.Denied && r.covers(p.Server.Name, p.Tool) {
+					priority = min(priority, r.priority-tier-1)
+				}
 			}
 		}
+		if priority < 0 {
+			return nil, "A rule that asks would win over one of your own that denies."
+		}
+		block := fmt.Sprintf("[[rule]]\n%s\ndecision = %q\npriority = %d\n", selector, decision, priority)
+		if p.Effect == agent.Denied && p.Message != "" {
+			block += fmt.Sprintf("denyMessage = %s\n", rawjson.Quote(p.Message))
+		}
+		return []agent.Rule{{File: file, Form: agent.Block, Value: rawjson.Quote(block)}}, ""
 	}
-	if priority < 0 {
-		return nil, "A rule that asks would win over one of your own that denies."
-	}
-	block := fmt.Sprintf("[[rule]]\n%s\ndecision = %q\npriority = %d\n", selector, decision, priority)
-	if p.Effect == agent.Denied && p.Message != "" {
-		block += fmt.Sprintf("denyMessage = %s\n", rawjson.Quote(p.Message))
-	}
-	return []agent.Rule{{File: file, Form: agent.Block, Value: rawjson.Quote(block)}}, ""
 }
 
 // nativeRule is one [[rule]].
@@ -135,9 +137,11 @@ func readRules(v *host.View, level call.Scope) (rules []nativeRule) {
 	return rules
 }
 
+func (r nativeRule) server() string { return r.String("mcpName") }
+
 // covers reports whether the rule names the tool, or with "" may name any tool of the server.
 func (r nativeRule) covers(server, tool string) bool {
-	named := r.String("mcpName")
+	named := r.server()
 	if named != "" && named != "*" && named != server {
 		return false
 	}
@@ -160,22 +164,25 @@ func (r nativeRule) always(readOnly bool) bool {
 }
 
 // Judge implements agent.Ruler.
-func (Agent) Judge(v *host.View, server *call.Definition, tool string, readOnly bool) []agent.Ruling {
-	entry := rawjson.Members(server.Raw)
-	if slices.Contains(rawjson.Strings(entry.Get("excludeTools")), tool) {
-		return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "excludeTools")}
-	}
-	if entry.Has("includeTools") && !slices.Contains(rawjson.Strings(entry.Get("includeTools")), tool) {
-		return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "includeTools")}
-	}
-	ruling, priority := agent.Unlisted(false, "", ""), 0
-	if entry.True("trust") {
-		ruling, priority = agent.Listed(agent.Runs, server.Source, "trust"), trusted
-	}
-	for _, r := range append(readRules(v, call.ScopeManaged), readRules(v, call.ScopeUser)...) {
-		if r.priority > priority && r.covers(server.Name, tool) && r.always(readOnly) {
-			ruling, priority = agent.Listed(r.effect, r.file, "rule "+strconv.Itoa(r.number)), r.priority
+func (Agent) Judge(v *host.View) agent.Judge {
+	rules := agent.NewIndex(append(readRules(v, call.ScopeManaged), readRules(v, call.ScopeUser)...), nativeRule.server)
+	return func(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+		entry := rawjson.Members(server.Raw)
+		if slices.Contains(rawjson.Strings(entry.Get("excludeTools")), tool) {
+			return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "excludeTools")}
 		}
+		if entry.Has("includeTools") && !slices.Contains(rawjson.Strings(entry.Get("includeTools")), tool) {
+			return []agent.Ruling{agent.Listed(agent.Denied, server.Source, "includeTools")}
+		}
+		ruling, priority := agent.Unlisted(false, "", ""), 0
+		if entry.True("trust") {
+			ruling, priority = agent.Listed(agent.Runs, server.Source, "trust"), trusted
+		}
+		for _, r := range rules.About(server.Name) {
+			if r.priority > priority && r.covers(server.Name, tool) && r.always(readOnly) {
+				ruling, priority = agent.Listed(r.effect, r.file, "rule "+strconv.Itoa(r.number)), r.priority
+			}
+		}
+		return []agent.Ruling{ruling}
 	}
-	return []agent.Ruling{ruling}
 }

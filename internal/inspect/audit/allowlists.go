@@ -22,8 +22,11 @@ func (a *auditor) allowlists(s *inspect.Server, tools []client.Tool) {
 	if !ok {
 		return
 	}
+	if a.judges[ruler.Name()] == nil {
+		a.judges[ruler.Name()] = ruler.Judge(a.View)
+	}
 	approvals := func(tool string) (found []approval) {
-		for _, r := range ruler.Judge(a.View, s.Definition, tool, false) {
+		for _, r := range a.judges[ruler.Name()](s.Definition, tool, false) {
 			if r.Effect == agent.Runs && r.File != "" && !slices.Contains(found, approval{r.File, r.Entry}) {
 				found = append(found, approval{r.File, r.Entry})
 			}

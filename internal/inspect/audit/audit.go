@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"toolgate/internal/agent"
 	"toolgate/internal/inspect"
 	"toolgate/internal/install"
 )
@@ -19,12 +20,13 @@ type auditor struct {
 	findings []Finding
 	contents map[string]string         // of config files, by path
 	pinned   map[string]jsontext.Value // definitions, by digest
+	judges   map[string]agent.Judge    // by agent
 }
 
 // Servers audits servers, given what they answered. With nil outcomes it looks only at their
 // definitions. The findings are Sorted.
 func Servers(m *inspect.Machine, servers []*inspect.Server, outcomes map[*inspect.Server]inspect.Outcome) []Finding {
-	a := &auditor{Machine: m, contents: map[string]string{}}
+	a := &auditor{Machine: m, contents: map[string]string{}, judges: map[string]agent.Judge{}}
 	var policyFiles []string
 	for _, p := range m.Policies {
 		policyFiles = append(policyFiles, p.File)

@@ -22,20 +22,17 @@ type Entry struct {
 	local rawjson.Object
 }
 
-// Open finds a client's definition in its file, in a plan.
-func Open(plan *edit.Plan, client agent.Agent, d *call.Definition) (*Entry, error) {
+// Open finds a client's definition in its file.
+func Open(f *edit.File, client agent.Agent, d *call.Definition) (*Entry, error) {
 	author, ok := client.(agent.Author)
 	if !ok {
 		return nil, fmt.Errorf("toolgate does not write the config of %s", client.Name())
-	}
-	f, err := plan.Open(d.Source)
-	if err != nil {
-		return nil, err
 	}
 	e := &Entry{file: f, definition: d, author: author, keys: append(slices.Clone(d.Keys), d.Name)}
 	if _, nested := e.value("transport").(map[string]any); nested {
 		e.keys = e.at("transport")
 	}
+	var err error
 	e.local, err = author.ServerEntry(&call.Definition{Transport: call.Stdio, Command: "example", Env: map[string]string{"example": ""}})
 	return e, err
 }
