@@ -171,6 +171,27 @@ func TestReviewsPassToTheGatewayAtEnrolment(t *testing.T) {
 	}
 }
 
+func TestAReviewNeedsAnApproverWithAName(t *testing.T) {
+	t.Parallel()
+	g := rig.NewMachine(t).Serve()
+	apply(g.Admin, policy)
+	own, colleague := g.Laptop("a@example.com"), g.Laptop("b@example.com")
+	own.Write(".claude.json", servers)
+	passes(own, "wiki", "publish")
+	id := pending(t, g.Admin)
+	approve := func(m *rig.Machine, token string) string {
+		m.Env = append(m.Env, "TOOLGATE_TOKEN="+token)
+		stdout, stderr, _ := m.Run("", "toolgate", "approve", id, "--yes")
+		return stdout + stderr
+	}
+	rig.Contains(t, approve(own, rig.AdminToken), "nobody approves their own review")
+	for _, role := range []string{"approver", "admin"} {
+		rig.Contains(t, approve(colleague, g.Token(role)), "names nobody", "--user")
+	}
+	rig.Contains(t, approve(colleague, rig.AdminToken), "Approved")
+	rig.Contains(t, g.Admin.Toolgate("log", "acts", "--json"), `"by":"b@example.com with token:first-admin","action":"hold.approve"`)
+}
+
 func TestTwoEditors(t *testing.T) {
 	t.Parallel()
 	g, second := rig.NewMachine(t).Serve(), rig.NewMachine(t)

@@ -278,12 +278,15 @@ func anApproverIsKnownUnderOtherNames(t *testing.T, database storetest.Database)
 		{g, "", "ana@example.com", "of-ana", http.StatusForbidden},
 		{g, "", "ana@example.com", "of-asmith", http.StatusForbidden},
 		{g, "Ana@example.com", "", "of-ana@example.com", http.StatusForbidden},
+		{g, "", "ana", "of-ana@example.com", http.StatusForbidden},
+		{g, "", "asmith", "of-ana@example.com", http.StatusForbidden},
+		{g, "first-admin", "", "of-ana", http.StatusForbidden},
 		{withProvider, "", "", "of-ana", http.StatusForbidden},
 		{withProvider, "", "bo@example.com", "of-ana", http.StatusOK},
-		{g, "", "", "of-asmith", http.StatusOK},
+		{g, "", "bo@example.com", "of-asmith", http.StatusOK},
 	} {
 		token := must(g.owner.CreateToken(ctx, fleet.TokenRequest{Role: fleet.Approver, Name: c.name, User: c.user}))(t)
-		if _, err := c.at.client(token.Secret).Settle(ctx, record.Settlement{ID: c.hold, Status: call.HoldApproved}); statusOf(err) != c.want {
+		if _, err := c.at.client(token.Secret).Settle(ctx, record.Settlement{ID: c.hold, Status: call.HoldApproved, As: "bo@example.com"}); statusOf(err) != c.want {
 			t.Errorf("%s approving %s: got %v, want %d", token.Holder(), c.hold, err, c.want)
 		}
 	}

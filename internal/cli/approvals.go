@@ -155,6 +155,9 @@ func (a *app) settle(cmd *cobra.Command, d record.Settlement, agree func(*call.H
 			if err == nil {
 				err = agree(&held.Hold)
 			}
+			if held.Action == call.Review {
+				d.As = a.owner().User
+			}
 			if d.Device = held.Device; err == nil {
 				held, err = r.Settle(ctx, d)
 			}

@@ -43,16 +43,16 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			}
 			if a.interactive() && !a.json {
 				fmt.Fprintf(a.stderr, "Token %s has the role %s until %s. It is not shown again.\n", token.ID, token.Role, clock(token.Expires))
-				if token.User == "" && (token.Role == fleet.Approver || token.Role == fleet.Admin) {
-					a.warn("without --user, the gateway cannot tell whether a review is its holder's own")
-				}
+			}
+			if token.User == "" && (token.Role == fleet.Approver || token.Role == fleet.Admin && a.interactive()) {
+				a.warn("without --user, this token approves no review, since the review could be its holder's own")
 			}
 			return done(a, token, "%s", token.Secret)
 		}),
 	}
 	cmd.Flags().StringVar((*string)(&request.Role), "role", "", "admin, approver, viewer, member or enroll")
 	cmd.Flags().StringVar(&request.Name, "name", "", "what the token is for")
-	cmd.Flags().StringVar(&request.User, "user", "", "the `EMAIL` of its owner, who cannot approve their own reviews with it; an enroll token then enrols only them")
+	cmd.Flags().StringVar(&request.User, "user", "", "the `EMAIL` of its owner, which it needs to approve others' reviews; an enroll token then enrols only them")
 	cmd.Flags().StringVar(&life, "expires", "90d", "its lifetime, as a `SPAN` of at most 730d")
 	_ = cmd.MarkFlagRequired("role") // it fails only for a flag that does not exist
 	return cmd

@@ -28,6 +28,8 @@ type Settlement struct {
 	// Status is approved or rejected.
 	Status call.HoldStatus `json:"status"`
 	Cover  call.Cover      `json:"cover,omitzero"`
+	// As counts only with the first admin token, which cannot be made for a user.
+	As string `json:"as,omitempty" maxLength:"255" doc:"Who approves a review with the token from TOOLGATE_ADMIN_TOKEN."`
 }
 
 // Check says what is wrong with a settlement, whichever hold it is for.

@@ -44,11 +44,14 @@ func (s Session) Settle(ctx context.Context, d record.Settlement) (record.Approv
 	if err := d.Check(); err != nil {
 		return record.Approval{}, refuse(ErrInvalid, "%v", err)
 	}
-	accounts, err := s.ownAccounts(ctx)
+	if err := checkNames(d.As); err != nil {
+		return record.Approval{}, err
+	}
+	who, err := s.approver(ctx, d.As)
 	if err != nil {
 		return record.Approval{}, err
 	}
-	a, err := s.store.Settle(ctx, d, s.Caller.User, func(a *record.Approval) error {
+	a, err := s.store.Settle(ctx, d, who.name, func(a *record.Approval) error {
 		if err := hold.CanSettle(&a.Hold, d.Status); err != nil {
 			return refuse(ErrConflict, "%v", err)
 		}
@@ -57,24 +60,51 @@ func (s Session) Settle(ctx context.Context, d record.Settlement) (record.Approv
 			return refuse(ErrConflict, "this hold is on a machine that is not enrolled: run 'toolgate approve' or 'toolgate reject' there")
 		case a.Device == "":
 			// No sync fetches decisions for this machine, so its own file is changed.
-			_, err := hold.Open(s.options.Dir).Settle(a.ID, d.Status, s.Caller.User, d.Cover)
+			_, err := hold.Open(s.options.Dir).Settle(a.ID, d.Status, who.name, d.Cover)
 			return err
 		case a.Action != call.Review || d.Status != call.HoldApproved:
-		case slices.Contains(accounts, fleet.NormalUser(a.User)):
+		case who.user == "":
+			return refuse(ErrForbidden, "this token names nobody, so the review could be your own: sign in as yourself, or use a token from 'toolgate token create --role approver --user EMAIL'")
+		case who.mayBe(a.User):
 			return refuse(ErrForbidden, "nobody approves their own review: ask another approver")
-		case s.options.OAuth && strings.HasPrefix(s.Caller.User, fleet.TokenHolder):
-			return refuse(ErrForbidden, "this token names nobody, so the review could be your own: sign in, or use a token that was made with --user")
 		}
 		return nil
 	})
 	return a, fromStore(err)
 }
 
-// ownAccounts returns the names that the caller's laptop may be enrolled under. Without an address
-// that is its OS account's.
-func (s Session) ownAccounts(ctx context.Context) ([]string, error) {
-	user := fleet.NormalUser(strings.TrimPrefix(s.Caller.User, fleet.TokenHolder))
-	mailbox, _, _ := strings.Cut(user, "@")
-	listed, err := s.store.Accounts(ctx, user)
-	return append(listed, user, mailbox), err
+// approver is who decides a hold.
+type approver struct {
+	// name is how the trail and the hold name them.
+	name string
+	// user is empty if the credential names nobody.
+	user string
+	// aliases are the other names that the roster has for user.
+	aliases []string
+}
+
+// approver finds out who the caller is. The first admin token cannot be made for a user, so its holder
+// says who they are. That is as sure as a token that an admin makes for themselves.
+func (s Session) approver(ctx context.Context, as string) (approver, error) {
+	who := approver{name: s.Caller.User, user: fleet.NormalUser(s.Caller.User)}
+	if strings.HasPrefix(who.name, fleet.TokenHolder) {
+		token, err := s.store.CredentialByID(ctx, s.Caller.Credential)
+		if who.user = fleet.NormalUser(as); err != nil || token.Creator != AdminTokenVariable || s.options.OAuth || who.user == "" {
+			return approver{name: who.name}, err
+		}
+		who.name = who.user + " with " + who.name
+	}
+	accounts, err := s.store.Accounts(ctx, who.user)
+	if err != nil {
+		return who, err
+	}
+	owners, err := s.store.AccountOwners(ctx, who.user)
+	who.aliases = append(accounts, owners...)
+	return who, err
+}
+
+// mayBe reports whether user could be the approver. Either can be known by an OS account's name alone.
+func (a approver) mayBe(user string) bool {
+	user = fleet.NormalUser(user)
+	return user == a.user || strings.HasPrefix(user, a.user+"@") || strings.HasPrefix(a.user, user+"@") || slices.Contains(a.aliases, user)
 }

@@ -240,7 +240,7 @@ func tokenCard(v *visit, tokens []fleet.Token, next string) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = textField("user", "Person, if it is for one", "").Render(ctx, templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = textField("user", "Person (needed to approve reviews)", "").Render(ctx, templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
