@@ -91,6 +91,8 @@ func TestRealManagedMachine(t *testing.T) {
 					root.must(fmt.Sprintf("umask 077; URL=%s TOKEN=%s; %s", g.URL, token, c.script))
 				}
 
+				g.Admin.Toolgate("device", "rotate-key")
+
 				// The user has never run toolgate, and the gateway is down.
 				g.Kill()
 				if answer, _ := user.run(payload("wiki", "delete"), managedHook(t, user)); !strings.Contains(answer, `"deny"`) || !strings.Contains(answer, "no-delete") {

@@ -21,6 +21,10 @@ func TestRealReplicasOnPostgres(t *testing.T) {
 		near, far := replicas(t)
 		activeLaptop(t, near, far)
 	})
+	t.Run("BothSignWithARotatedKey", func(t *testing.T) {
+		near, far := replicas(t)
+		rotation(t, near, far)
+	})
 	t.Run("OneIsKilledMidBatch", func(t *testing.T) {
 		const calls = 3 * spool.BatchSize
 		doomed, survivor := replicas(t)

@@ -47,6 +47,7 @@ var admitted = map[string]string{
 
 	"GET /api/v1/tokens": "admin", "POST /api/v1/tokens": "admin", "DELETE /api/v1/tokens/{id}": "admin", "POST /api/v1/links": readers,
 	"GET /api/v1/devices": readers, "DELETE /api/v1/devices/{id}": "admin", "GET /api/v1/roster": readers, "PUT /api/v1/roster": "admin",
+	"POST /api/v1/key/rotation": "admin",
 
 	"GET /api/v1/registry": members, "GET /api/v1/registry/servers/{id}": members, "POST /api/v1/registry/access": "admin",
 	"POST /api/v1/registry/servers": "admin", "DELETE /api/v1/registry/servers/{id}": "admin",

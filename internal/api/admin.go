@@ -55,6 +55,8 @@ func (s *Server) adminRoutes() {
 		func(ctx context.Context, in *byID) (Done, error) {
 			return Done{}, SessionOf(ctx).RevokeDevice(ctx, in.ID)
 		})
+	Register(s, Operation{Pattern: "POST /key/rotation", Summary: "Replace the key that signs devices' bundles", Roles: admins},
+		func(ctx context.Context, _ *none) (fleet.Signer, error) { return SessionOf(ctx).RotateKey(ctx) })
 	Register(s, Operation{Pattern: "GET /roster", Summary: "List people", Roles: Readers},
 		func(ctx context.Context, _ *none) ([]fleet.Person, error) { return SessionOf(ctx).Roster(ctx) })
 	Register(s, Operation{Pattern: "PUT /roster", Summary: "Replace the imported roster with a CSV file", Roles: admins, MaxBody: fleet.MaxRosterBytes},
@@ -111,6 +113,11 @@ func (c *Client) Devices(ctx context.Context) ([]fleet.Device, error) {
 // RevokeDevice shuts a device out.
 func (c *Client) RevokeDevice(ctx context.Context, id string) error {
 	return c.remove(ctx, "/devices", id)
+}
+
+// RotateKey replaces the key that signs bundles.
+func (c *Client) RotateKey(ctx context.Context) (fleet.Signer, error) {
+	return post[fleet.Signer](ctx, c, "/key/rotation", nil)
 }
 
 // Roster returns everyone whom the gateway knows.

@@ -132,7 +132,7 @@ func (l laptop) bundle(ctx context.Context, tag string) (*fleet.Bundle, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sealed.Open(l.Key, l.Device, "n")
+	return sealed.Open(fleet.Signer{Number: 1, Key: l.Key}, l.Device, "n")
 }
 
 // send makes a request as a script would, and returns the answer's status and body.

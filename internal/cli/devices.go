@@ -10,10 +10,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"toolgate/internal/fleet"
+	"toolgate/internal/text"
 )
 
 func (a *app) deviceCommand() *cobra.Command {
-	return a.adminGroup("device", "See and revoke the gateway's devices", &cobra.Command{
+	return a.adminGroup("device", "See and revoke the gateway's devices, and rotate the key that they trust", &cobra.Command{
 		Use: "list", Short: "List the devices, with their policy version and their hooks", Args: cobra.NoArgs,
 		RunE: a.withFleet(func(ctx context.Context, f openFleet, _ []string) error {
 			devices, err := f.Devices(ctx)
@@ -21,9 +22,13 @@ func (a *app) deviceCommand() *cobra.Command {
 				return err
 			}
 			return list(a, devices, table[fleet.Device]{
-				header: []string{"ID", "USER", "ACCOUNT", "LAST REPORT", "POLICY", "STATE"},
+				header: []string{"ID", "USER", "ACCOUNT", "LAST REPORT", "POLICY", "KEY", "STATE"},
 				row: func(d fleet.Device) []string {
-					return []string{d.ID, d.User, d.Account + "@" + d.Host, clock(d.Seen), strconv.FormatInt(d.Report.Policy, 10), d.State()}
+					key := "-"
+					if d.Report.Key > 0 {
+						key = strconv.Itoa(d.Report.Key)
+					}
+					return []string{d.ID, d.User, d.Account + "@" + d.Host, clock(d.Seen), strconv.FormatInt(d.Report.Policy, 10), key, d.State()}
 				},
 				empty: "No device has enrolled. Make a token for it with 'toolgate token create --role enroll'.",
 			})
@@ -36,7 +41,31 @@ func (a *app) deviceCommand() *cobra.Command {
 			}
 			return done(a, revoked{args[0]}, "Revoked device %s.", args[0])
 		}),
-	})
+	}, a.rotateKeyCommand())
+}
+
+func (a *app) rotateKeyCommand() *cobra.Command {
+	var force bool
+	cmd := &cobra.Command{
+		Use: "rotate-key", Short: "Replace the key that signs what devices are sent; each follows at its next sync", Args: cobra.NoArgs,
+		RunE: a.withFleet(func(ctx context.Context, f openFleet, _ []string) error {
+			devices, err := f.Devices(ctx)
+			if err != nil {
+				return err
+			}
+			if behind := slices.DeleteFunc(devices, func(d fleet.Device) bool { return !d.CannotFollowKey() }); len(behind) > 0 && !force {
+				return fmt.Errorf("%s would get no policy or approval until upgraded, such as %s of %s: upgrade or revoke those with no KEY in 'toolgate device list', or add --force",
+					text.Count(len(behind), "device"), behind[0].ID, text.Line(behind[0].User))
+			}
+			key, err := f.RotateKey(ctx)
+			if err != nil {
+				return err
+			}
+			return done(a, key, "Key %d signs from now on. 'toolgate device list' shows who has followed. Back up now: they will refuse an earlier backup's key.", key.Number)
+		}),
+	}
+	cmd.Flags().BoolVar(&force, "force", false, "also if some devices run a release that cannot follow")
+	return cmd
 }
 
 func (a *app) rosterCommand() *cobra.Command {

@@ -42,7 +42,7 @@ func (l *Link) fetch(ctx context.Context, tag string) (*fleet.Bundle, error) {
 	if err != nil || tag != "" && len(sealed.Bundle) == 0 {
 		return nil, err
 	}
-	return sealed.Open(l.Enrolment.Key, l.Enrolment.Device, nonce)
+	return sealed.Open(l.Enrolment.trusted(), l.Enrolment.Device, nonce)
 }
 
 // take puts a bundle in force. A policy that is refused does not keep its rulings from counting.
@@ -52,10 +52,19 @@ func (l *Link) take(b *fleet.Bundle) error {
 		return err
 	}
 	defer lock.Close()
-	if now, err := Enrolled(l.dir); now == nil || now.Device != b.Device {
+	now, err := Enrolled(l.dir)
+	if now == nil || now.Device != b.Device {
 		return err // the folder has left, or enrolled anew, since the bundle was asked for
 	}
-	err = l.adopt(b)
+	// Another process may have followed a rotation since this link was made.
+	switch trusted := now.trusted(); {
+	case b.Signer.Number > trusted.Number && trusted.Number == l.Enrolment.trusted().Number:
+		now.Signer = b.Signer
+		err = writeJSON(l.dir.EnrolmentFile(), now, 0o600)
+	case !b.Signer.Key.Equal(trusted.Key):
+		return errors.New("the gateway's key changed while its policy was being fetched: sync again")
+	}
+	err = errors.Join(err, l.adopt(b))
 	for _, r := range b.Rulings {
 		// A ruling comes again with every bundle until it runs out, also after its one call has spent it.
 		_, failure := hold.Open(l.dir).Settle(r.Hold, r.Status, r.By, r.Cover)

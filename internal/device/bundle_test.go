@@ -2,6 +2,7 @@ package device_test
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -45,7 +46,8 @@ const strict, loose = "version: 1\nunknown_servers: deny\n", "version: 1\nmode: 
 
 // standIn is the state of an impostor's gateway.
 type standIn struct {
-	tamper atomic.Pointer[tampering]
+	tamper    atomic.Pointer[tampering]
+	handovers atomic.Pointer[[]fleet.Handover]
 	// awaited is the tag of the last poll.
 	awaited atomic.Value
 }
@@ -55,6 +57,7 @@ func impostor(t *testing.T) (state.Dir, *host.View, *standIn) {
 	public, private, err := ed25519.GenerateKey(nil)
 	check(t, err)
 	g := new(standIn)
+	g.handovers.Store(new([]fleet.Handover))
 	published := time.Now()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var answer any = fleet.Admission{Device: "d1", Credential: "c", Key: public}
@@ -69,7 +72,7 @@ func impostor(t *testing.T) (state.Dir, *host.View, *standIn) {
 			if change := g.tamper.Load(); change != nil {
 				(*change)(b, &key)
 			}
-			answer, _ = b.Seal(key)
+			answer, _ = b.Seal(key, *g.handovers.Load()...)
 		}
 		w.Header().Set(fleet.ProtocolHeader, "1")
 		_ = json.MarshalWrite(w, answer)
@@ -101,6 +104,44 @@ func TestOnlyASignedNewerBundleTakesEffect(t *testing.T) {
 		_, err := device.Sync(t.Context(), dir, view)
 		if refused := c.says != ""; refused != (err != nil) || refused && !strings.Contains(err.Error(), c.says) || active.Enforcing(dir, view) != refused {
 			t.Errorf("%s: got %v, and enforcing is %t", c.name, err, active.Enforcing(dir, view))
+		}
+	}
+}
+
+func TestAReplacedKeyIsNeverTrustedAgain(t *testing.T) {
+	dir, view, g := impostor(t)
+	keys := func(number int) (fleet.Signer, ed25519.PrivateKey) {
+		public, private, err := ed25519.GenerateKey(nil)
+		check(t, err)
+		return fleet.Signer{Number: number, Key: public}, private
+	}
+	second, secondKey := keys(2)
+	thief, thiefKey := keys(2)
+	later := fleet.Signer{Number: 3, Key: thief.Key}
+	type keyring = []fleet.Handover
+	for _, c := range []struct {
+		name  string
+		taken bool
+		sign  func(first ed25519.PrivateKey) (ed25519.PrivateKey, keyring)
+	}{
+		{"a key that vouches for itself", false, func(ed25519.PrivateKey) (ed25519.PrivateKey, keyring) {
+			return thiefKey, keyring{fleet.HandOver(thiefKey, thief)}
+		}},
+		{"the rotation", true, func(first ed25519.PrivateKey) (ed25519.PrivateKey, keyring) {
+			return secondKey, keyring{fleet.HandOver(first, second)}
+		}},
+		{"the old key", false, func(first ed25519.PrivateKey) (ed25519.PrivateKey, keyring) { return first, nil }},
+		{"a longer line from the old key", false, func(first ed25519.PrivateKey) (ed25519.PrivateKey, keyring) {
+			return thiefKey, keyring{fleet.HandOver(first, thief), fleet.HandOver(thiefKey, later)}
+		}},
+	} {
+		g.tamper.Store(new(tampering(func(_ *fleet.Bundle, key *ed25519.PrivateKey) {
+			signer, handovers := c.sign(*key)
+			*key = signer
+			g.handovers.Store(&handovers)
+		})))
+		if _, err := device.Sync(t.Context(), dir, view); c.taken != (err == nil) || !c.taken && !errors.Is(err, fleet.ErrForged) {
+			t.Errorf("%s: got %v", c.name, err)
 		}
 	}
 }

@@ -29,9 +29,11 @@ import (
 // Enrolment is what ties a folder to a gateway.
 type Enrolment struct {
 	Route api.Route `json:"gateway"`
-	// Key checks the gateway's bundles.
-	Key    ed25519.PublicKey `json:"key"`
-	Device string            `json:"device"`
+	// Key is the gateway's first key, which tells it from any other gateway.
+	Key ed25519.PublicKey `json:"key"`
+	// Signer is the newest of its keys that has signed a bundle. No older one is trusted again.
+	Signer fleet.Signer `json:"signer,omitzero"`
+	Device string       `json:"device"`
 	// Credential is never in the system's copy.
 	Credential string `json:"credential,omitempty"`
 	// Machine is the Device of the system's enrolment that this one was made from, if any.
@@ -41,6 +43,14 @@ type Enrolment struct {
 	// User and Owner are what the application asked for.
 	User  string `json:"user,omitempty"`
 	Owner string `json:"owner,omitempty"`
+}
+
+// trusted returns the key that checks the gateway's bundles.
+func (e *Enrolment) trusted() fleet.Signer {
+	if e.Signer.Number > 1 {
+		return e.Signer
+	}
+	return fleet.Signer{Number: 1, Key: e.Key}
 }
 
 // readJSON returns nil for a missing file.
@@ -142,7 +152,7 @@ func join(ctx context.Context, dir state.Dir, system *Enrolment) (*Link, error) 
 	if own, _ := Enrolled(dir); own.follows(system) { // a damaged one is replaced
 		return newLink(dir, own)
 	}
-	link, err := apply(ctx, dir, &Enrolment{Route: system.Route, Key: system.Key, Machine: system.Device}, system.MachineToken)
+	link, err := apply(ctx, dir, &Enrolment{Route: system.Route, Key: system.Key, Signer: system.Signer, Machine: system.Device}, system.MachineToken)
 	if err != nil {
 		return nil, fmt.Errorf("enrolling this account of a managed machine: %w", err)
 	}
@@ -158,7 +168,7 @@ type Request struct {
 }
 
 // Enroll ties the folder to a gateway and puts its policy in force. Asking for the same again keeps
-// the device, as long as the gateway still takes it: device management repeats its scripts.
+// the device, as long as each still trusts the other: device management repeats its scripts.
 func Enroll(ctx context.Context, dir state.Dir, view *host.View, r Request) (*Link, error) {
 	if system, _ := Enrolled(state.System(view)); system != nil && system.Route.URL != r.Route.URL && !Administrator() {
 		return nil, fmt.Errorf("this machine is managed by the gateway at %s: only an administrator can change that", system.Route.URL)
@@ -175,7 +185,7 @@ func Enroll(ctx context.Context, dir state.Dir, view *host.View, r Request) (*Li
 	if own, _ := Enrolled(dir); own != nil && own.Route.URL == r.Route.URL && own.User == want.User && own.Owner == want.Owner {
 		own.Route = r.Route
 		link, err := settleIn(ctx, dir, own)
-		if refusal, ok := errors.AsType[*api.Refusal](err); !ok || !refusal.Unauthorized() {
+		if refusal, ok := errors.AsType[*api.Refusal](err); (!ok || !refusal.Unauthorized()) && !errors.Is(err, fleet.ErrForged) {
 			return link, err
 		}
 	}
@@ -218,7 +228,7 @@ func settleIn(ctx context.Context, dir state.Dir, e *Enrolment) (*Link, error) {
 	}
 	b, err := link.fetch(ctx, "")
 	if err == nil {
-		err = link.adopt(b)
+		e.Signer, err = b.Signer, link.adopt(b)
 	}
 	// A copy left from when this machine was its own gateway would tighten every later version.
 	if local, _ := active.Local.Source(dir); err == nil && string(local) == b.Source {

@@ -1,6 +1,7 @@
 package device
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -24,18 +25,26 @@ const (
 type reported struct {
 	Device string    `json:"device"`
 	Policy int64     `json:"policy"`
+	Key    int       `json:"key"`
 	Time   time.Time `json:"time"`
 }
 
 func (l *Link) reportDue() bool {
 	last, _ := readJSON[reported](l.dir.Path(reportedFile)) // a damaged note only costs a report
-	return last == nil || last.Device != l.Enrolment.Device || last.Policy != l.PolicyVersion() || time.Since(last.Time).Abs() > reportEvery
+	return last == nil || last.Device != l.Enrolment.Device || last.Policy != l.PolicyVersion() || last.Key != l.keyNumber() ||
+		time.Since(last.Time).Abs() > reportEvery
+}
+
+// keyNumber reads the enrolment again, since taking a bundle can change it.
+func (l *Link) keyNumber() int {
+	now, _ := Enrolled(l.dir) // Connect reports a damaged one
+	return cmp.Or(now, l.Enrolment).trusted().Number
 }
 
 // report tells the gateway which servers are configured and how the hooks are. refused is why the
 // last bundle was not put in force, or nil.
 func (l *Link) report(ctx context.Context, view *host.View, refused error) error {
-	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion(), Servers: configured(l.dir, view)}
+	r := fleet.Report{Version: version.String(), Policy: l.PolicyVersion(), Key: l.keyNumber(), Servers: configured(l.dir, view)}
 	// What one repository does to the hooks would come and go with the folder that sync ran in.
 	doctor := install.Check(ctx, l.dir, view.In(""))
 	if err := ctx.Err(); err != nil {
@@ -55,7 +64,7 @@ func (l *Link) report(ctx context.Context, view *host.View, refused error) error
 	if err := l.Report(ctx, r); err != nil {
 		return err
 	}
-	return writeJSON(l.dir.Path(reportedFile), reported{l.Enrolment.Device, r.Policy, time.Now()}, 0o600)
+	return writeJSON(l.dir.Path(reportedFile), reported{l.Enrolment.Device, r.Policy, r.Key, time.Now()}, 0o600)
 }
 
 func messages(findings []install.Finding) []string {

@@ -44,7 +44,7 @@ type Application struct {
 type Admission struct {
 	Device     string `json:"device"`
 	Credential string `json:"credential"`
-	// Key checks the gateway's bundles.
+	// Key is the gateway's first key, which checks its bundles or leads to the one that does.
 	Key ed25519.PublicKey `json:"key"`
 	// MachineToken enrols further accounts of this machine, and cannot choose whom they are bound to.
 	MachineToken string `json:"machine_token,omitempty"`
@@ -58,6 +58,8 @@ type Report struct {
 	Version string `json:"version" maxLength:"100"`
 	// Policy is the version of the fleet's policy that is in force.
 	Policy int64 `json:"policy"`
+	// Key is the number of the gateway's key that the device trusts. It is zero for a release that cannot follow a rotation.
+	Key int `json:"key,omitzero"`
 	// Servers are all that are configured, whether or not they were ever called.
 	Servers []record.Configured `json:"servers,omitempty" maxItems:"2000"`
 	Hooks   []Hook              `json:"hooks" maxItems:"50"`

@@ -74,8 +74,9 @@ func (g *Gateway) Kill() {
 	_ = g.Cmd.Wait()         // the signal is its exit status
 }
 
-// Restart starts a killed gateway again, at the same address.
-func (g *Gateway) Restart() {
+// Restart starts a killed gateway again, at the same address and with any further flags.
+func (g *Gateway) Restart(args ...string) {
+	g.args = append(g.args, args...)
 	_, addr, _ := strings.Cut(g.URL, "://")
 	g.start(addr)
 }

@@ -1,10 +1,8 @@
 package service
 
 import (
+	"cmp"
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 
@@ -21,22 +19,29 @@ mode: observe
 // Start readies the service to be a gateway: it loads the key that signs bundles and, if there is no
 // policy, publishes one that observes. It reports whether no gateway had run before.
 func (s *Service) Start(ctx context.Context) (first bool, err error) {
-	fresh := rand.Text()
-	secret, err := s.store.Setting(ctx, "bundle-key", fresh)
-	if err != nil {
+	if first, err = s.store.StartBundleKey(ctx); err != nil {
 		return false, err
 	}
-	seed := sha256.Sum256([]byte(secret))
-	s.live.key = ed25519.NewKeyFromSeed(seed[:])
+	if err := s.loadKey(ctx); err != nil {
+		return false, err
+	}
 	err = s.store.AddPolicy(ctx, &fleet.PolicyVersion{Version: 1, Author: "toolgate", Note: "first start", Source: firstPolicy})
 	if err != nil && !errors.Is(err, store.ErrOvertaken) {
 		return false, err
 	}
-	return secret == fresh, s.look(ctx)
+	return first, s.look(ctx)
 }
 
-func (s *Service) publicKey() ed25519.PublicKey {
-	return ed25519.PublicKey(s.live.key[ed25519.SeedSize:])
+// RotateKey replaces the key that signs bundles. Each device follows at its next sync.
+func (s Session) RotateKey(ctx context.Context) (fleet.Signer, error) {
+	if err := s.need(Admin); err != nil {
+		return fleet.Signer{}, err
+	}
+	next, err := s.store.RotateBundleKey(ctx, s.Caller.User)
+	if errors.Is(err, store.ErrNotFound) {
+		return next, refuse(ErrNotFound, "no gateway has run on this database, so it has no key: give the gateway's --db, or its address and an admin token")
+	}
+	return next, cmp.Or(err, s.look(ctx))
 }
 
 // standing returns a device's bundle so far as it is in memory, and a channel that its next change closes.
@@ -48,7 +53,7 @@ func (l *live) standing(device string) (*fleet.Bundle, <-chan struct{}) {
 	}
 	return &fleet.Bundle{
 		Device: device, Version: l.policy.Version, Published: l.policy.Time, Source: l.policy.Source, Routes: l.routes,
-		Tag: fmt.Sprintf("%d.%d", l.policy.Time.UnixMicro(), max(l.changed[device], l.changed[store.RosterChanged], l.changed[store.RegistryChanged])),
+		Tag: fmt.Sprintf("%d.%d", l.policy.Time.UnixMicro(), max(l.changed[device], l.changed[store.RosterChanged], l.changed[store.RegistryChanged], l.changed[store.KeyChanged])),
 	}, l.waiting[device]
 }
 
@@ -87,5 +92,6 @@ func (s Session) Poll(ctx context.Context, p fleet.Poll, enough <-chan struct{})
 		b.Rulings = append(b.Rulings, fleet.Ruling{Hold: h.ID, Status: h.Status, By: h.By, Cover: h.Cover})
 	}
 	b.Nonce, b.User, b.Groups = p.Nonce, s.Caller.User, s.Caller.Groups
-	return b.Seal(s.live.key)
+	key := s.live.key.Load()
+	return b.Seal(key.Private, key.Handovers...)
 }

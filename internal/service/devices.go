@@ -46,7 +46,7 @@ func (s Session) Enroll(ctx context.Context, a fleet.Application) (fleet.Admissi
 	}
 	own := mint(store.DeviceKey, Device, d.User, s.Caller.User, 0)
 	d.ID, d.Enrolled, own.Device, machine.Device = own.ID, time.Now(), own.ID, own.ID
-	admission := fleet.Admission{Device: d.ID, Credential: own.Secret, Key: s.publicKey()}
+	admission := fleet.Admission{Device: d.ID, Credential: own.Secret, Key: s.live.key.Load().First}
 	credentials := []*store.Credential{own}
 	if a.Managed {
 		admission.MachineToken, credentials = machine.Secret, append(credentials, machine)

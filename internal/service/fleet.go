@@ -22,6 +22,7 @@ type Fleet interface {
 
 	Devices(ctx context.Context) ([]fleet.Device, error)
 	RevokeDevice(ctx context.Context, id string) error
+	RotateKey(ctx context.Context) (fleet.Signer, error)
 	Roster(ctx context.Context) ([]fleet.Person, error)
 	ImportRoster(ctx context.Context, csv []byte) (fleet.Imported, error)
 

@@ -2,9 +2,9 @@ package service
 
 import (
 	"context"
-	"crypto/ed25519"
 	"math"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -37,8 +37,8 @@ type live struct {
 	// waiting has a channel for each device that waits, which its next change closes.
 	waiting map[string]chan struct{}
 
-	credentials *lru.Cache[string, known] // by hash
-	key         ed25519.PrivateKey        // set by Start
+	credentials *lru.Cache[string, known]       // by hash
+	key         atomic.Pointer[store.BundleKey] // set by Start
 }
 
 // known is a credential as it was at a change's seq.
@@ -65,16 +65,19 @@ func (s *Service) look(ctx context.Context) error {
 	var newest []fleet.PolicyVersion
 	everyone, routes := false, l.routes
 	for _, c := range changes {
-		everyone = everyone || c.Subject == store.PolicyChanged || c.Subject == store.RosterChanged || c.Subject == store.RegistryChanged
-		if c.Subject == store.RegistryChanged {
-			if routes, err = s.routes(ctx); err != nil {
-				return err
-			}
+		switch c.Subject {
+		case store.RegistryChanged:
+			routes, err = s.routes(ctx)
+		case store.PolicyChanged:
+			newest, err = s.store.Policies(ctx, math.MaxInt64, 1)
+		case store.KeyChanged:
+			err = s.loadKey(ctx)
+		case store.RosterChanged:
+		default:
+			continue
 		}
-		if c.Subject == store.PolicyChanged {
-			if newest, err = s.store.Policies(ctx, math.MaxInt64, 1); err != nil {
-				return err
-			}
+		if everyone = true; err != nil {
+			return err
 		}
 	}
 
@@ -98,6 +101,14 @@ func (s *Service) look(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (s *Service) loadKey(ctx context.Context) error {
+	key, err := s.store.BundleKey(ctx)
+	if err == nil {
+		s.live.key.Store(&key)
+	}
+	return err
 }
 
 func (l *live) wake(device string) {

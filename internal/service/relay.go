@@ -75,7 +75,7 @@ func (h relayedHolds) Claim(want call.Hold, raise bool) (call.Hold, error) {
 
 // relaySpool is named for the database, since gateways on several can share a machine.
 func (s *Service) relaySpool() state.Dir {
-	return state.Dir(s.options.Home.Path("relayed", hex.EncodeToString(s.publicKey()[:8])))
+	return state.Dir(s.options.Home.Path("relayed", hex.EncodeToString(s.live.key.Load().First[:8])))
 }
 
 // recordRelayed spools events, so that a call neither waits for a commit nor is lost with the process.
@@ -98,7 +98,7 @@ func (s *Service) recordRelayed() func(...call.Event) error {
 
 // drainRelayed records the relayed calls that wait in the spool.
 func (s *Service) drainRelayed(ctx context.Context) error {
-	if s.options.Home == "" || s.live.key == nil {
+	if s.options.Home == "" || s.live.key.Load() == nil {
 		return nil
 	}
 	return spool.Drain(s.relaySpool(), func(events []call.Event) error { return s.ingest(ctx, store.Source{Device: store.Gateway}, events) })

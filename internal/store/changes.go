@@ -13,6 +13,8 @@ const (
 	RosterChanged = "(roster)"
 	// RegistryChanged stands for the approved servers.
 	RegistryChanged = "(registry)"
+	// KeyChanged stands for the key that signs bundles.
+	KeyChanged = "(key)"
 )
 
 // Change says that a subject changed. Seq rises in the order of commits, since there is one writer.

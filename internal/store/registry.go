@@ -73,8 +73,7 @@ func (s *Store) RegistryOpen(ctx context.Context) (bool, error) {
 // SetRegistryOpen opens or closes the registry.
 func (s *Store) SetRegistryOpen(ctx context.Context, open bool, by string) error {
 	return s.write(ctx, func(t *tx) error {
-		if _, err := t.ExecContext(ctx, `INSERT INTO settings (name, value) VALUES ($1, $2)
-			ON CONFLICT (name) DO UPDATE SET value = excluded.value`, registryOpen, strconv.FormatBool(open)); err != nil {
+		if err := t.set(ctx, registryOpen, strconv.FormatBool(open)); err != nil {
 			return err
 		}
 		return t.audit(ctx, record.Act{By: by, Action: registryOpen, Detail: strconv.FormatBool(open)})

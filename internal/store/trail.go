@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
@@ -84,8 +83,7 @@ func (s *Store) startTrail(ctx context.Context) error {
 	} else if err != nil {
 		return err
 	}
-	seed := sha256.Sum256([]byte(secret))
-	if s.key = ed25519.NewKeyFromSeed(seed[:]); started {
+	if s.key = keyFrom(secret); started {
 		return nil
 	}
 	return s.write(ctx, func(t *tx) error {
@@ -127,6 +125,11 @@ func (s *Store) Setting(ctx context.Context, name, initial string) (value string
 		return err
 	})
 	return value, err
+}
+
+func (t *tx) set(ctx context.Context, name, value string) error {
+	_, err := t.ExecContext(ctx, `INSERT INTO settings (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value`, name, value)
+	return err
 }
 
 // readHead returns the stored checkpoint, and whether this store's key signed it. Without a key, any will do.
