@@ -2,6 +2,7 @@ package formats
 
 import (
 	"archive/zip"
+	"database/sql"
 	"errors"
 	"flag"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"toolgate/internal/scan/fake"
 	"toolgate/internal/spool"
 	"toolgate/internal/state"
+	"toolgate/internal/store"
 )
 
 var add = flag.String("add", "", "keep what this code writes in testdata/releases, as that of `VERSION`")
@@ -81,8 +83,8 @@ func calls(t *testing.T, m *rig.Machine, round string) {
 	}
 }
 
-// store writes an archive of toolgate's folder with a compiled policy, holds, calls in the store and more in the spool.
-func store(t *testing.T, path string) {
+// keep writes an archive of toolgate's folder with a compiled policy, holds, calls in the store and more in the spool.
+func keep(t *testing.T, path string) {
 	m := machine(t)
 	check(t, m.Dir.SetPerson(state.Person{User: "you@example.com", Groups: []string{"docs"}}))
 	m.Toolgate("policy", "apply", m.Write("policy.yaml", policy))
@@ -135,6 +137,16 @@ func open(t *testing.T, path string) {
 		t.Errorf("the log has %d calls, want 15", len(got))
 	}
 	m.Toolgate("log", "verify")
+
+	// Once a gateway has started on it, the policy that the release stored is verified too.
+	m.Serve().Kill()
+	m.Toolgate("log", "verify")
+	db, err := sql.Open("sqlite", store.File(m.Dir))
+	check(t, err)
+	_, err = db.ExecContext(t.Context(), `UPDATE policies SET source = 'version: 1'`)
+	check(t, errors.Join(err, db.Close()))
+	verdict, _, _ := m.Run("", "toolgate", "log", "verify")
+	rig.Contains(t, verdict, `"policy 1": changed`)
 }
 
 func objects(t *testing.T, lines string) (all []map[string]any) {
@@ -158,6 +170,6 @@ func TestAddingThisVersion(t *testing.T) {
 	if *add != "" {
 		path = rig.Checkout("testdata", "releases", *add+".zip")
 	}
-	store(t, path)
+	keep(t, path)
 	open(t, path)
 }

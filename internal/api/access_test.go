@@ -132,7 +132,7 @@ func tokensEnd(t *testing.T, database storetest.Database) {
 	for _, act := range must(g.owner.Acts(ctx, 0))(t) {
 		acts = append(acts, act.Action)
 	}
-	if want := "policy.publish token.create token.create token.create token.revoke token.revoke token.create"; strings.Join(acts, " ") != want {
+	if want := "policy.publish token.create token.renew token.create token.create token.revoke token.revoke token.create"; strings.Join(acts, " ") != want {
 		t.Errorf("got the acts %v, want %s", acts, want)
 	}
 }

@@ -29,7 +29,7 @@ func (s *Service) Start(ctx context.Context) (first bool, err error) {
 	if err != nil && !errors.Is(err, store.ErrOvertaken) {
 		return false, err
 	}
-	return first, s.look(ctx)
+	return first, cmp.Or(s.store.Cover(ctx), s.look(ctx))
 }
 
 // RotateKey replaces the key that signs bundles. Each device follows at its next sync.

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -45,6 +46,7 @@ func (c *Credential) fields() []any {
 }
 
 func (t *tx) addCredential(ctx context.Context, c *Credential) error {
+	t.note(c.fact())
 	_, err := t.ExecContext(ctx, `INSERT INTO credentials (`+credentialColumns+`) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 0)`,
 		c.ID, c.Hash, string(c.Kind), c.Name, string(c.Role), c.User, c.Device, c.Creator, micros(c.Created), micros(c.Expires))
 	return err
@@ -81,14 +83,20 @@ func (s *Store) ReplaceTokens(ctx context.Context, c *Credential) error {
 		if err != nil {
 			return err
 		}
-		renewed, err := selectAll(ctx, t, column[string], `UPDATE credentials SET expires = $1 WHERE hash = $2 RETURNING id`, micros(c.Expires), c.Hash)
-		if err != nil {
+		old, err := selectOne(ctx, t, (*Credential).fields, `SELECT `+credentialColumns+` FROM credentials WHERE hash = $1`, c.Hash)
+		if errors.Is(err, ErrNotFound) {
+			return t.issue(ctx, c)
+		} else if err != nil || !old.Revoked.IsZero() || !c.Expires.After(old.Expires) {
 			return err
 		}
-		if len(renewed) > 0 {
-			return t.announce(ctx, renewed...)
+		if _, err := t.ExecContext(ctx, `UPDATE credentials SET expires = $1 WHERE hash = $2`, micros(c.Expires), c.Hash); err != nil {
+			return err
 		}
-		return t.issue(ctx, c)
+		if err := t.announce(ctx, old.ID); err != nil {
+			return err
+		}
+		t.note(old.row(), fact{Expires: micros(c.Expires)})
+		return t.audit(ctx, record.Act{By: c.Creator, Action: "token.renew", Target: old.ID, Detail: "until " + c.Expires.Format(time.RFC3339)})
 	})
 }
 
@@ -110,13 +118,16 @@ func (s *Store) Tokens(ctx context.Context) ([]Credential, error) {
 // revoke ends the credentials that meet a condition, whose placeholders start at $2, and returns their ids.
 // Those that follow them end too.
 func (t *tx) revoke(ctx context.Context, condition string, args ...any) ([]string, error) {
-	ids, err := selectAll(ctx, t, column[string], `UPDATE credentials SET revoked = $1 WHERE revoked = 0 AND `+condition+` RETURNING id`,
+	revoked, err := selectAll(ctx, t, (*Credential).fields, `UPDATE credentials SET revoked = $1 WHERE revoked = 0 AND `+condition+` RETURNING `+credentialColumns,
 		append([]any{micros(time.Now())}, args...)...)
 	if err != nil {
 		return nil, err
 	}
-	for _, id := range ids {
-		if _, err := t.revoke(ctx, `kind IN ('session', 'link') AND name = $2`, id); err != nil {
+	var ids []string
+	for _, c := range revoked {
+		ids = append(ids, c.ID)
+		t.note(c.row(), fact{Revoked: true})
+		if _, err := t.revoke(ctx, `kind IN ('session', 'link') AND name = $2`, c.ID); err != nil {
 			return nil, err
 		}
 	}

@@ -193,11 +193,23 @@ func (t *tx) seal(ctx context.Context) error {
 
 // audit adds an administrative act to the trail, in the transaction that carries it out.
 func (t *tx) audit(ctx context.Context, act record.Act) error {
+	if t.facts != nil {
+		if err := t.noteBaseline(ctx); err != nil {
+			return err
+		}
+	}
+	return t.record(ctx, act)
+}
+
+// record adds an act, with the facts that were noted.
+func (t *tx) record(ctx context.Context, act record.Act) error {
+	noted := t.facts
+	t.facts = nil
 	if err := t.loadHead(ctx); err != nil {
 		return err
 	}
 	act.Seq, act.Time, act.Detail = t.head.Records+1, t.store.Now().UTC(), text.Cut(act.Detail, 4096)
-	body, err := json.Marshal(act, jsontext.AllowInvalidUTF8(true))
+	body, err := json.Marshal(storedAct{act, noted}, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		return err
 	}

@@ -21,6 +21,8 @@ type tx struct {
 	store *Store
 	// head is the trail's end as this transaction leaves it. It is nil until the trail is touched.
 	head *record.Checkpoint
+	// facts go into the next act.
+	facts facts
 }
 
 // write runs change in a transaction, and returns once that is durable.

@@ -56,6 +56,7 @@ func (t *tx) pruneSome(ctx context.Context, before time.Time) (int64, error) {
 		return 0, err
 	}
 	var old []record.Event
+	pruned := facts{}
 	for i := 0; i < len(entries) && entries[i].received < micros(before); i++ {
 		e := &entries[i]
 		events, err := e.events()
@@ -64,6 +65,7 @@ func (t *tx) pruneSome(ctx context.Context, before time.Time) (int64, error) {
 			return 0, damagedAt(t.head.Pruned + 1)
 		}
 		old, t.head.Pruned, t.head.PrunedHash = append(old, events...), e.last, e.hash
+		pruned.read(e)
 	}
 	if len(old) == 0 {
 		return 0, nil
@@ -87,7 +89,7 @@ func (t *tx) pruneSome(ctx context.Context, before time.Time) (int64, error) {
 		sums.change(c) // a call that stays can lose an outcome that came before it
 		changes = append(changes, c)
 	}
-	if err := errors.Join(t.file(ctx, changes), sums.save(ctx, t)); err != nil {
+	if err := errors.Join(t.file(ctx, changes), sums.save(ctx, t), t.carry(ctx, pruned)); err != nil {
 		return 0, err
 	}
 	_, err = t.ExecContext(ctx, `DELETE FROM trail WHERE first <= $1`, t.head.Pruned)

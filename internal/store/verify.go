@@ -23,12 +23,13 @@ type verifier struct {
 	decisions int64
 	shapes    map[int64]bool // those that are stored intact
 	balance   *balance
+	facts     facts
 }
 
 // Verify checks the trail against its signed head and against an earlier checkpoint, which may be
-// nil. It also checks that the log's index, the inventory and the sums agree with the trail.
+// nil. It also checks that the log's index, the inventory, the sums, the policies and the credentials agree with the trail.
 func (s *Store) Verify(ctx context.Context, earlier *record.Checkpoint) (record.Verification, error) {
-	v := &verifier{Store: s, earlier: earlier}
+	v := &verifier{Store: s, earlier: earlier, facts: facts{}}
 	if s.key == nil {
 		v.Caution = "The signing key is not here, and anyone can sign with one of their own. Pass --key or --checkpoint."
 	} else if s.postgres() && os.Getenv(KeyVariable) == "" {
@@ -105,6 +106,7 @@ func (v *verifier) checkEntry(e *entry) []record.Event {
 		return nil
 	}
 	v.Records += int64(len(events))
+	v.facts.read(e)
 	if act := events[0].Act; act != nil && act.Action == record.TrailBroken {
 		v.problem("record %d: on %s, %s", e.first, act.Time.Format(time.RFC3339), act.Detail)
 	}
@@ -139,8 +141,10 @@ func (v *verifier) checkEnd(ctx context.Context) error {
 		v.problem("%s: gone since the checkpoint of %s", span(v.seq+1, c.Records), c.Time.Format(time.RFC3339))
 	}
 	rows, err := selectOne(ctx, v.db, column[int64], `SELECT count(*) FROM calls`)
+	if err != nil || len(v.Problems) > 0 { // any problem above upsets what follows too
+		return err
+	}
 	switch {
-	case err != nil, len(v.Problems) > 0: // any problem above upsets these sums too
 	case rows != v.decisions:
 		v.problem("the log lists %d calls, and the trail holds %d", rows, v.decisions)
 	case v.balance.sightings != 0:
@@ -148,7 +152,7 @@ func (v *verifier) checkEnd(ctx context.Context) error {
 	case v.balance.tallies != 0:
 		v.problem("the sums behind the charts and reports do not add up to the trail's calls: they were changed")
 	}
-	return err
+	return v.checkFacts(ctx)
 }
 
 func (v *verifier) checkShapes(ctx context.Context) error {

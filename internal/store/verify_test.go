@@ -3,6 +3,7 @@ package store_test
 import (
 	"crypto/rand"
 	"database/sql"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -125,6 +126,51 @@ func changedSumsAreFound(t *testing.T, database storetest.Database) {
 		addCalls(t, s, "a", "b")
 		tamper(t, source, change)
 		wantProblem(t, s, nil, "not add up")
+	}
+}
+
+func changedPoliciesAndTokensAreFound(t *testing.T, database storetest.Database) {
+	const copied = `INSERT INTO credentials SELECT 'new', 'mine', kind, name, 'admin', person, device, creator, created, expires, 0 FROM credentials WHERE id = `
+	credential := func(kind store.CredentialKind, id string) *store.Credential {
+		now := time.Now()
+		return &store.Credential{Kind: kind, Hash: "of-" + id, Token: fleet.Token{ID: id, Role: fleet.Viewer, Creator: id, Created: now, Expires: now.Add(time.Hour)}}
+	}
+	for change, want := range map[string]string{
+		`UPDATE policies SET source = 'mode: observe' WHERE version = 2`:                  `"policy 2": changed`,
+		`DELETE FROM policies WHERE version = 2`:                                          `"policy 2": removed`,
+		`INSERT INTO policies SELECT 4, time, author, note, source FROM policies LIMIT 1`: `"policy 4": added`,
+		`UPDATE credentials SET role = 'admin' WHERE id = 'kept'`:                         `"token kept": changed`,
+		`UPDATE credentials SET expires = 0 WHERE id = 'kept'`:                            `"token kept": changed`,
+		`UPDATE credentials SET revoked = 0`:                                              `"token ended": was revoked`,
+		`UPDATE credentials SET person = 'bo' WHERE id = 'laptop'`:                        `"device laptop": changed`,
+		copied + `'browser'`: `"session new": added`,
+		`DELETE FROM settings WHERE name = 'baseline'; ` + copied + `'kept'`: "a second time",
+	} {
+		source, ctx := database(t), t.Context()
+		s := storetest.Open(t, source)
+		if err := errors.Join(
+			s.AddPolicy(ctx, &fleet.PolicyVersion{Version: 1}), s.AddPolicy(ctx, &fleet.PolicyVersion{Version: 2, Source: "mode: enforce"}),
+			s.AddCredential(ctx, credential(store.APIToken, "kept")), s.AddCredential(ctx, credential(store.APIToken, "ended")),
+			s.AddCredential(ctx, credential(store.BrowserSession, "browser")),
+			s.AddDevice(ctx, &fleet.Device{ID: "laptop"}, "ana", []*store.Credential{credential(store.DeviceKey, "laptop")}),
+		); err != nil {
+			t.Fatal(err)
+		}
+		// Retention then removes the acts that added the rows, and leaves the later ones.
+		cutoff := time.Now().Add(time.Microsecond)
+		addCalls(t, s, "a")
+		if err := errors.Join(s.RevokeCredential(ctx, store.APIToken, "ended", "ana"), s.ReplaceTokens(ctx, credential(store.APIToken, "kept"))); err != nil {
+			t.Fatal(err)
+		}
+		must(s.Prune(ctx, cutoff))(t)
+		wantIntact(t, s)
+
+		tamper(t, source, change)
+		if err := s.AddCredential(ctx, credential(store.APIToken, "later")); err != nil {
+			t.Fatal(err)
+		}
+		must(s.Prune(ctx, time.Now()))(t)
+		wantProblem(t, s, nil, want)
 	}
 }
 
