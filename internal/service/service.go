@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -92,6 +93,8 @@ type Service struct {
 	// walks admits the replays and verifications. More at once would take the connections, memory
 	// and cores that devices need.
 	walks *semaphore.Weighted
+	// rulebook is the last that was compiled, or nil. Every page of the dashboard asks for it.
+	rulebook atomic.Pointer[Rulebook]
 }
 
 // New returns the service on a store.

@@ -41,7 +41,13 @@ func (s Session) Rulebook(ctx context.Context) (Rulebook, error) {
 		return Rulebook{}, err
 	}
 	versions, err := s.store.Policies(ctx, math.MaxInt64, 1)
-	return compile(append(versions, fleet.PolicyVersion{Source: firstPolicy})[0]), err
+	newest := append(versions, fleet.PolicyVersion{Source: firstPolicy})[0]
+	if last := s.rulebook.Load(); last != nil && last.Source == newest.Source {
+		return Rulebook{newest, last.Policy}, err
+	}
+	book := compile(newest)
+	s.rulebook.Store(&book)
+	return book, err
 }
 
 func compile(v fleet.PolicyVersion) Rulebook {

@@ -25,6 +25,9 @@ func Decode(data []byte) ([]byte, error) {
 
 // Line makes s safe to show on one line: control, direction and invisible characters become escapes.
 func Line(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s
+	}
 	var b strings.Builder
 	for _, r := range s {
 		if unicode.IsPrint(r) {
