@@ -22,7 +22,8 @@ const preface = `# Commands
 <!-- Generated from the code by 'go generate ./e2e/manual'. Do not edit. -->
 
 Tables are for people, and ` + "`--json`" + ` is for scripts. Errors go to standard error. The exit status is 0 for success,
-1 for a failure or a finding, and 2 for a wrong call. Nothing prompts without a terminal. Every command takes:
+1 for a failure or a finding, and 2 for a wrong call. Nothing prompts without a terminal. Ctrl-C or SIGTERM ends a command at
+once, or after the work that it must finish; a second one does not wait. Every command takes:
 
 `
 

@@ -27,7 +27,7 @@ func (a *app) logCommand() *cobra.Command {
 		a.readsDatabase(a.logExportCommand()),
 		a.readsDatabase(a.logVerifyCommand()),
 		a.readsDatabase(a.logActsCommand()),
-		a.logBackupCommand(),
+		windsDown(a.logBackupCommand()),
 	)
 	unknown := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -69,6 +69,11 @@ func filterFlags(cmd *cobra.Command, f *record.Filter) {
 }
 
 func (a *app) showLog(ctx context.Context, r *openRecord, filter record.Filter, limit int, follow bool) error {
+	if follow {
+		var stop context.CancelFunc
+		ctx, stop = catchSignal(ctx)
+		defer stop()
+	}
 	out := &callPrinter{app: a}
 	live, err := record.Tail(ctx, r.Calls, filter, limit, out.print)
 	switch {

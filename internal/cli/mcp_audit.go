@@ -76,9 +76,6 @@ func (a *app) mcpAuditCommand() *cobra.Command {
 			if len(names) == 0 {
 				findings = audit.Sorted(append(findings, audit.Surroundings(cmd.Context(), m)...))
 			}
-			if err := cmd.Context().Err(); err != nil {
-				return err
-			}
 			if sarif {
 				err = audit.WriteSARIF(a.stdout, findings, a.view.Repository())
 			} else {

@@ -32,7 +32,7 @@ func (a *app) mcpListCommand() *cobra.Command {
 				outcomes = m.Survey(cmd.Context(), m.Servers, client.Options{Timeout: f.timeout}, a.showProgress)
 			}
 			rows := m.Listing(outcomes)
-			if err := cmp.Or(cmd.Context().Err(), list(a, rows, serverTable())); err != nil {
+			if err := list(a, rows, serverTable()); err != nil {
 				return err
 			}
 			return a.explainListing(rows)

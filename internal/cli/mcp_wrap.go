@@ -40,7 +40,7 @@ func (a *app) mcpWrapCommand(verb, short string) *cobra.Command {
 	if request.Undo {
 		cmd.Flags().BoolVar(&request.ThisCopy, "this-copy", false, thisCopyUsage)
 	}
-	return cmd
+	return windsDown(cmd)
 }
 
 func (a *app) showWrappings(results []inspect.Wrapping) error {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -94,7 +95,7 @@ func (a *app) permissionsExportCommand() *cobra.Command {
 				return err
 			}
 			for _, t := range targets {
-				err = errors.Join(err, a.export(inv, t, yes))
+				err = errors.Join(err, a.export(cmd.Context(), inv, t, yes))
 			}
 			return err
 		},
@@ -104,7 +105,7 @@ func (a *app) permissionsExportCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) export(inv *permissions.Inventory, t permissions.Target, yes bool) error {
+func (a *app) export(ctx context.Context, inv *permissions.Inventory, t permissions.Target, yes bool) error {
 	e, err := inv.Plan(t)
 	if err != nil {
 		return err
@@ -114,6 +115,8 @@ func (a *app) export(inv *permissions.Inventory, t permissions.Target, yes bool)
 	}
 	closing := "Nothing was written. To write it, run the command again with --yes."
 	if yes || e.Diff != "" && !a.json && a.confirm("Write this?") {
+		_, stop := catchSignal(ctx) // the files and the ledger go together
+		defer stop()
 		if err := e.Apply(); err != nil {
 			return err
 		}

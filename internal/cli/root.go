@@ -34,11 +34,11 @@ type app struct {
 // commands lists the top-level commands, one a line, in the order of the help text.
 func (a *app) commands() []*cobra.Command {
 	return []*cobra.Command{
-		a.demoCommand(),
+		windsDown(a.demoCommand()),
 
 		// One machine.
-		a.installCommand(),
-		a.uninstallCommand(),
+		windsDown(a.installCommand()),
+		windsDown(a.uninstallCommand()),
 		a.doctorCommand(),
 		a.scanCommand(),
 
@@ -58,18 +58,18 @@ func (a *app) commands() []*cobra.Command {
 		a.permissionsCommand(),
 
 		// Other doors.
-		a.proxyCommand(),
-		a.acpCommand(),
+		windsDown(a.proxyCommand()),
+		windsDown(a.acpCommand()),
 
 		// The gateway.
-		a.serveCommand(),
+		windsDown(a.serveCommand()),
 		a.tokenCommand(),
 		a.registryCommand(),
 		a.deviceCommand(),
 		a.rosterCommand(),
-		a.enrollCommand(),
-		a.unenrollCommand(),
-		a.syncCommand(),
+		windsDown(a.enrollCommand()),
+		windsDown(a.unenrollCommand()),
+		windsDown(a.syncCommand()),
 
 		a.versionCommand(),
 	}
@@ -85,12 +85,8 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Main runs the command in os.Args and returns the exit status.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	cmd, err := a.root().ExecuteContextC(ctx)
+	cmd, err := a.root().ExecuteC()
 	switch {
 	case err == nil:
 		return 0
@@ -106,6 +102,26 @@ func Main() int {
 		return 2
 	}
 	return 1
+}
+
+// catchSignal returns a context that the first interrupt or SIGTERM ends. Otherwise, and the second
+// time, those end the process at once: its child processes follow, and its files are written atomically.
+func catchSignal(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// windsDown is for a command that has something to finish or to tidy when it is interrupted.
+func windsDown(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, stop := catchSignal(cmd.Context())
+		defer stop()
+		cmd.SetContext(ctx)
+		return run(cmd, args)
+	}
+	return cmd
 }
 
 // Commands returns the tree of commands, from which the manual's reference is written.
