@@ -149,11 +149,8 @@ func decodeLines(data []byte, count int) (events []call.Event, unread map[int]st
 func (c *Client) Ingest(ctx context.Context, events []call.Event) (record.Receipt, error) {
 	var total record.Receipt
 	for done := 0; done < len(events); {
-		body, count := encodeBatch(events[done:])
-		receipt, err := exchange[record.Receipt](ctx, c, request{
-			method: http.MethodPost, path: eventsPath, body: body,
-			header: http.Header{"Content-Type": {linesType}, "Content-Encoding": {"gzip"}, "Toolgate-Clock": {fmt.Sprint(time.Now().Unix())}},
-		}, nil)
+		header, body, count := EncodeBatch(events[done:])
+		receipt, err := exchange[record.Receipt](ctx, c, request{method: http.MethodPost, path: eventsPath, body: body, header: header}, nil)
 		if err != nil {
 			return total, err
 		}
@@ -169,8 +166,8 @@ func (c *Client) Ingest(ctx context.Context, events []call.Event) (record.Receip
 	return total, nil
 }
 
-// encodeBatch returns the first of events as one compressed batch, and how many that holds.
-func encodeBatch(events []call.Event) (body []byte, count int) {
+// EncodeBatch returns the upload of the first of events, and how many that holds.
+func EncodeBatch(events []call.Event) (header http.Header, body []byte, count int) {
 	// Reverse proxies commonly refuse bodies over 1 MiB. This much JSON stays under that, however badly it packs.
 	const enough = 1 << 20
 	var lines bytes.Buffer
@@ -185,13 +182,20 @@ func encodeBatch(events []call.Event) (body []byte, count int) {
 		lines.Write(append(line, '\n'))
 		count++
 	}
+	header = http.Header{"Content-Type": {linesType}, "Toolgate-Clock": {fmt.Sprint(time.Now().Unix())}}
+	// Packing a call or two saves no round trip, and takes longer than reading them.
+	const worthPacking = 4 << 10
+	if lines.Len() < worthPacking {
+		return header, lines.Bytes(), count
+	}
+	header.Set("Content-Encoding", "gzip")
 	var zipped bytes.Buffer
 	w := zippers.Get().(*gzip.Writer)
 	defer zippers.Put(w)
 	w.Reset(&zipped)
 	_, _ = w.Write(lines.Bytes()) // a bytes.Buffer takes everything
 	_ = w.Close()
-	return zipped.Bytes(), count
+	return header, zipped.Bytes(), count
 }
 
 func lossOf(event call.Event) *call.Event {

@@ -2,14 +2,15 @@ package api
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 
 	"toolgate/internal/call"
 )
 
 func FuzzBatch(f *testing.F) {
-	body, _ := encodeBatch([]call.Event{{ID: "a", Notice: &call.Notice{Text: "x"}}, {ID: "b"}})
-	f.Add(body, 200)
+	_, body, _ := EncodeBatch([]call.Event{{ID: "a", Notice: &call.Notice{Text: strings.Repeat("x", 5000)}}, {ID: "b"}})
+	f.Add(body, 5200)
 	f.Add([]byte("{\"id\":\"a\"}\n\n{"), 0)
 	f.Fuzz(func(t *testing.T, data []byte, size int) {
 		if plain, err := unzip(data, int64(uint16(size))); err == nil {
