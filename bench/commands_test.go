@@ -82,6 +82,7 @@ func commandScript() []step {
 		{line: "registry close"},
 		{line: "device list", want: "laptop-7"},
 		{line: "device revoke device$round"},
+		{line: "device rotate-key --force"},
 		{line: "roster import roster.csv"},
 		{line: "roster list", want: "team-7"},
 

@@ -3,8 +3,8 @@
 package bench
 
 import (
+	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -18,20 +18,28 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
+	"toolgate/internal/api"
 	"toolgate/internal/call"
+	"toolgate/internal/fleet"
 	"toolgate/internal/rig"
 	"toolgate/internal/store/storetest"
 )
 
 // BenchmarkIngest has 1,000 enrolled devices upload to 'toolgate serve' as fast as it acknowledges,
-// beside OPA's server with its decision log. TOOLGATE_BENCH_UPLOADS sets the number of calls.
+// beside OPA's server with its decision log and a bare handler.
+// TOOLGATE_BENCH_UPLOADS sets the number of calls.
 func BenchmarkIngest(b *testing.B) {
 	calls := sizeFrom(b, "TOOLGATE_BENCH_UPLOADS", 600_000)
-	var opa float64
+	var opa, bare float64
 	b.Run("OPA", func(b *testing.B) { opa = opaRate(b, calls/10) })
+	b.Run("Bare", func(b *testing.B) {
+		address := listen(b, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+		rounds := max(1, calls/10/storetest.People)
+		bare = float64(rounds*storetest.People) / flood(b, address, "", uploads(b, address, make([]fleet.Admission, storetest.People), rounds, 1)).Seconds()
+		fmt.Printf("  a bare handler that drops each upload: %.0f uploads a second\n", bare)
+	})
 	onBothDatabases(b, func(b *testing.B, database storetest.Database) {
 		// Sync sends what has gathered since its last upload, so batches grow when the gateway is busy.
 		for _, perUpload := range []int{50, 10, 1} {
@@ -42,76 +50,82 @@ func BenchmarkIngest(b *testing.B) {
 				if opa > 0 {
 					fmt.Printf("  %5.2f× OPA", rate/opa)
 				}
+				if bare > 0 {
+					fmt.Printf("  %5.2f× a bare handler, at one call an upload", rate/bare)
+				}
 				fmt.Println()
 			})
 		}
 	})
 }
 
-// sender is one connection, and the bodies that it posts one after another. They are made beforehand,
-// since the senders share the machine with the server.
-type sender struct {
-	header http.Header
-	bodies [][]byte
+// sender is the requests of one connection, as they go over it. They are written beforehand and sent
+// without an HTTP client, since the senders share the machine with the server.
+type sender [][]byte
+
+func (s *sender) add(b *testing.B, url string, header http.Header, body []byte) {
+	request, err := http.NewRequestWithContext(b.Context(), http.MethodPost, url, bytes.NewReader(body))
+	check(b, err)
+	var wire bytes.Buffer
+	request.Header = header
+	check(b, request.Write(&wire))
+	*s = append(*s, wire.Bytes())
 }
 
-// flood returns how long it takes until every body is answered with want.
-func flood(b *testing.B, url, want string, senders []sender) time.Duration {
-	group, ctx := errgroup.WithContext(b.Context())
+// send posts one request after another. Each must be answered with want.
+func (s sender) send(address, want string) error {
+	conn, err := net.Dial("tcp", strings.TrimPrefix(address, "http://"))
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	answers := bufio.NewReader(conn)
+	for _, request := range s {
+		if _, err := conn.Write(request); err != nil {
+			return err
+		}
+		response, err := http.ReadResponse(answers, nil)
+		if err != nil {
+			return err
+		}
+		answer, err := io.ReadAll(response.Body)
+		if err = errors.Join(err, response.Body.Close()); err != nil || !bytes.Contains(answer, []byte(want)) {
+			return fmt.Errorf("got %q and %v, want %q", answer, err, want) //nolint:errorlint // err may be nil
+		}
+	}
+	return nil
+}
+
+// flood returns how long it takes until all senders have their answers.
+func flood(b *testing.B, address, want string, senders []sender) time.Duration {
+	var group errgroup.Group
 	start := time.Now()
 	for _, s := range senders {
-		group.Go(func() error {
-			client := &http.Client{Transport: new(http.Transport)}
-			defer client.CloseIdleConnections()
-			for _, body := range s.bodies {
-				if answer, err := postBody(ctx, client, url, s.header, body); err != nil || !strings.Contains(answer, want) {
-					return fmt.Errorf("got %q and %v, want %q", answer, err, want) //nolint:errorlint // err may be nil
-				}
-			}
-			return nil
-		})
+		group.Go(func() error { return s.send(address, want) })
 	}
-	if err := group.Wait(); err != nil {
-		b.Fatal(err)
-	}
+	check(b, group.Wait())
 	return time.Since(start)
 }
 
-func postBody(ctx context.Context, client *http.Client, url string, header http.Header, body []byte) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
-	if err != nil {
-		return "", err
+// uploads returns a sender for each device, whose batches are as sync makes them.
+func uploads(b *testing.B, address string, devices []fleet.Admission, rounds, perUpload int) []sender {
+	senders, r := make([]sender, len(devices)), rand.New(rand.NewPCG(1, 1))
+	for range rounds {
+		for person, device := range devices {
+			header, body, _ := api.EncodeBatch(storetest.Burst(r, person, time.Now(), perUpload))
+			header.Set("Authorization", "Bearer "+device.Credential)
+			senders[person].add(b, address+"/api/v1/device/events", header, body)
+		}
 	}
-	request.Header = header
-	response, err := client.Do(request)
-	if err != nil {
-		return "", err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	return string(answer), err
+	return senders
 }
 
 // gatewayRate returns the calls that are acknowledged a second, and the gateway's processor time for
 // each, enrolment included, and its peak memory in bytes.
 func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float64, cpu time.Duration, peak int64) {
 	g := rig.NewMachine(b).Serve("--db", source)
-	senders := make([]sender, storetest.People)
-	for person, admission := range enrolDevices(b, g, len(senders)) {
-		senders[person].header = http.Header{"Authorization": {"Bearer " + admission.Credential},
-			"Content-Type": {"application/jsonl"}, "Content-Encoding": {"gzip"}}
-	}
-	r, zipper := rand.New(rand.NewPCG(1, 1)), gzip.NewWriter(nil)
-	for range rounds {
-		for person := range senders {
-			var zipped bytes.Buffer
-			zipper.Reset(&zipped)
-			_, _ = zipper.Write(jsonLines(b, storetest.Burst(r, person, time.Now(), perUpload))) // a bytes.Buffer takes everything
-			_ = zipper.Close()
-			senders[person].bodies = append(senders[person].bodies, zipped.Bytes())
-		}
-	}
-	took := flood(b, g.URL+"/api/v1/device/events", `"duplicates":0}`, senders)
+	senders := uploads(b, g.URL, enrolDevices(b, g, storetest.People), rounds, perUpload)
+	took := flood(b, g.URL, `"duplicates":0}`, senders)
 	peak = peakMemory(b, g.Cmd.Process.Pid)
 
 	// What was acknowledged must outlast the process.
@@ -122,15 +136,6 @@ func gatewayRate(b *testing.B, source string, rounds, perUpload int) (rate float
 	}
 	cpu = g.Cmd.ProcessState.UserTime() + g.Cmd.ProcessState.SystemTime()
 	return float64(calls) / took.Seconds(), cpu / time.Duration(calls), peak
-}
-
-func jsonLines(b *testing.B, events []call.Event) []byte {
-	var lines bytes.Buffer
-	for _, e := range events {
-		check(b, json.MarshalWrite(&lines, &e))
-		lines.WriteByte('\n')
-	}
-	return lines.Bytes()
 }
 
 func peakMemory(b *testing.B, pid int) int64 {
@@ -169,10 +174,9 @@ func opaRate(b *testing.B, calls int) float64 {
 	}
 	b.Cleanup(func() { _ = server.Wait() }) // the benchmark's end has killed it
 	url := "http://" + address + "/v1/data/gate/allow"
-	rig.Eventually(b, "OPA answers", func() bool {
-		answer, _ := postBody(b.Context(), &http.Client{Transport: new(http.Transport)}, url, http.Header{}, nil) // it may not listen yet
-		return strings.Contains(answer, "result")
-	})
+	var probe sender
+	probe.add(b, url, http.Header{}, nil)
+	rig.Eventually(b, "OPA answers", func() bool { return probe.send(address, "result") == nil })
 
 	senders, r := make([]sender, callers), rand.New(rand.NewPCG(1, 1))
 	for i := range calls {
@@ -180,9 +184,9 @@ func opaRate(b *testing.B, calls int) float64 {
 		if err != nil {
 			b.Fatal(err)
 		}
-		senders[i%callers] = sender{http.Header{"Content-Type": {"application/json"}}, append(senders[i%callers].bodies, body)}
+		senders[i%callers].add(b, url, http.Header{"Content-Type": {"application/json"}}, body)
 	}
-	rate := float64(calls) / flood(b, url, `"result":true`, senders).Seconds()
+	rate := float64(calls) / flood(b, address, `"result":true`, senders).Seconds()
 	if logged, err := os.ReadFile(log.Name()); err != nil || bytes.Count(logged, []byte(`"decision_id"`)) < calls {
 		b.Fatalf("OPA did not log every call: %v", err)
 	}

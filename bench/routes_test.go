@@ -73,6 +73,7 @@ func routeScript() []step {
 		{line: "POST /api/v1/links", want: "token"},
 		{line: "GET /api/v1/devices", want: "laptop-7"},
 		{line: "DELETE /api/v1/devices/device$round"},
+		{line: "POST /api/v1/key/rotation", want: "key"},
 		{line: "GET /api/v1/roster", want: "team-7"},
 		{line: "PUT /api/v1/roster", input: "$roster"},
 
@@ -157,7 +158,7 @@ func routeWorld(b *testing.B, source string, size int) world {
 	r := rand.New(rand.NewPCG(1, 1))
 	return world{v, func(s step) (string, time.Duration) {
 		if strings.HasSuffix(s.line, "/device/events") {
-			s.input = string(jsonLines(b, storetest.Burst(r, 0, time.Now(), 50*size)))
+			s.input = jsonLines(b, storetest.Burst(r, 0, time.Now(), 50*size))
 		}
 		method, path, _ := strings.Cut(s.line, " ")
 		secret := admin
@@ -168,6 +169,14 @@ func routeWorld(b *testing.B, source string, size int) world {
 		}
 		return fetch(b, method, address+path, secret, s.input)
 	}}
+}
+
+func jsonLines(b *testing.B, events []call.Event) string {
+	return repeat(len(events), "\n", func(n int) string {
+		line, err := json.Marshal(&events[n])
+		check(b, err)
+		return string(line)
+	})
 }
 
 // fetch returns an answer, which must be a success, and how long it took to its last byte.

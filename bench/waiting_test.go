@@ -33,7 +33,7 @@ func BenchmarkWaitingDevices(b *testing.B) {
 					if sealed, err := device.Poll(ctx, fleet.Poll{Tag: tag}); err != nil {
 						return nil, err
 					} else if len(sealed.Bundle) > 0 {
-						return sealed.Open(admission.Key, admission.Device, "")
+						return sealed.Open(fleet.Signer{Number: 1, Key: admission.Key}, admission.Device, "")
 					}
 				}
 			}
