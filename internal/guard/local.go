@@ -61,6 +61,27 @@ func (m machine) Load(c *call.Call) (policy.Set, error) {
 	return set, err
 }
 
+// loaded is a machine's whole policies for some workspaces, and its person, kept for many calls.
+type loaded struct {
+	set    policy.Set
+	person call.Call
+	err    error
+}
+
+func (m machine) load(workspaces []string) (l loaded) {
+	l.person.Workspaces = workspaces
+	l.set, l.err = m.Load(&l.person)
+	return l
+}
+
+// applyTo is Policies.Load from memory.
+func (l *loaded) applyTo(c *call.Call) (policy.Set, error) {
+	if c.User == "" {
+		c.User, c.Groups = l.person.User, l.person.Groups
+	}
+	return l.set, l.err
+}
+
 func (m machine) Enforcing() bool { return active.Enforcing(m.dir, m.view) }
 
 // Sweep removes what has expired on a laptop: tickets, conversations, holds and cached configs.

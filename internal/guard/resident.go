@@ -47,9 +47,7 @@ type remembered struct {
 	mu           sync.Mutex // guards the rest
 	looked, read time.Time
 	stamps       []host.Stamp
-	set          policy.Set
-	person       call.Call
-	err          error
+	loaded       loaded
 }
 
 func (m *remembered) Load(c *call.Call) (policy.Set, error) {
@@ -58,12 +56,8 @@ func (m *remembered) Load(c *call.Call) (policy.Set, error) {
 	if now := time.Now(); now.Sub(m.looked) > lookEvery {
 		stamps := active.Stamps(m.dir, m.view)
 		if m.looked = now; now.Sub(m.read) > readEvery || !slices.Equal(stamps, m.stamps) {
-			m.read, m.stamps, m.person = now, stamps, call.Call{Workspaces: []string{m.view.Workspace}}
-			m.set, m.err = m.machine.Load(&m.person)
+			m.read, m.stamps, m.loaded = now, stamps, m.load([]string{m.view.Workspace})
 		}
 	}
-	if c.User == "" {
-		c.User, c.Groups = m.person.User, m.person.Groups
-	}
-	return m.set, m.err
+	return m.loaded.applyTo(c)
 }

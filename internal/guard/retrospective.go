@@ -28,12 +28,6 @@ type snapshot struct {
 	loaded map[string]loaded
 }
 
-type loaded struct {
-	set    policy.Set
-	person call.Call
-	err    error
-}
-
 func (s *snapshot) Load(c *call.Call) (policy.Set, error) {
 	key := strings.Join(c.Workspaces, "\x00")
 	l, known := s.loaded[key]
@@ -41,12 +35,8 @@ func (s *snapshot) Load(c *call.Call) (policy.Set, error) {
 		if s.loaded == nil || len(s.loaded) >= maxWorkspaces {
 			s.loaded = map[string]loaded{}
 		}
-		l.person.Workspaces = c.Workspaces
-		l.set, l.err = s.machine.Load(&l.person)
+		l = s.load(c.Workspaces)
 		s.loaded[key] = l
 	}
-	if c.User == "" {
-		c.User, c.Groups = l.person.User, l.person.Groups
-	}
-	return l.set, l.err
+	return l.applyTo(c)
 }
