@@ -162,7 +162,7 @@ func find(configs []config, q Query) []call.Server {
 				exact = append(exact, identity.Of(v, d))
 			case q.Name != "" && !d.Shadowed && (d.Command != "") == (q.Stated.Command != ""):
 				stated := *q.Stated
-				stated.Env, stated.Headers, stated.Dir = d.Env, d.Headers, cmp.Or(stated.Dir, d.Dir)
+				stated.Env, stated.Headers, stated.Scope, stated.Dir = d.Env, d.Headers, d.Scope, cmp.Or(stated.Dir, d.Dir)
 				alike = append(alike, identity.Of(v, &stated))
 			}
 		}

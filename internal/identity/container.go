@@ -17,12 +17,14 @@ const containerValues = "--env --env-file --volume --mount --name --network --ne
 	"--ipc --pid --pids-limit --ulimit --log-driver --log-opt --group-add --userns --attach --expose --stop-timeout --stop-signal " +
 	"--memory-swap --memory-reservation --cpu-shares --cpuset-cpus --dns-search --network-alias --sysctl"
 
+const shortSwitches = "itdPqT"
+
 func containerFlagTakesValue(name string) bool {
 	if strings.HasPrefix(name, "--") {
 		return !text.Among(name, containerSwitches)
 	}
 	// Short switches can be run together, and a short flag can have its value attached.
-	return len(strings.TrimLeft(name[1:], "itdPq")) == 1
+	return len(strings.TrimLeft(name[1:], shortSwitches)) == 1
 }
 
 func (l *launch) container(args []string) bool {
@@ -32,22 +34,40 @@ func (l *launch) container(args []string) bool {
 	if len(args) > 0 && args[0] == "container" {
 		args = args[1:]
 	}
-	if len(args) == 0 || args[0] != "run" {
+	for _, o := range global {
+		if !text.Among(o.name, "-l --log-level -D --debug") {
+			l.unknownFlag("the container engine", o)
+		}
+	}
+	switch {
+	case len(args) == 0:
+		return false
+	case args[0] == "exec":
+		return l.inContainer([]string{"docker exec"}, args[1:])
+	case args[0] == "compose":
+		return l.compose(args[1:])
+	case args[0] != "run":
 		return false
 	}
 	options, rest := parseOptions(args[1:], containerFlagTakesValue)
 	if len(rest) == 0 {
 		return false
 	}
-	for _, o := range global {
-		if !text.Among(o.name, "-l --log-level -D --debug") {
-			l.unknownFlag("the container engine", o)
-		}
+	l.containerFlags(options, containerSwitches)
+	if len(rest) > 1 && isLauncher(programName(rest[1])) {
+		l.doubt("it runs a program that may not be the image's own")
 	}
+	l.server.Identity, l.server.Version = Image(rest[0])
+	l.targets(rest[1:])
+	return true
+}
+
+// containerFlags takes in the flags for one container. Those in harmless are known besides containerValues.
+func (l *launch) containerFlags(options []option, harmless string) {
 	for _, o := range options {
 		short := ""
 		if !strings.HasPrefix(o.name, "--") {
-			short = strings.TrimLeft(o.name[1:], "itdPq")
+			short = strings.TrimLeft(o.name[1:], shortSwitches)
 		}
 		switch {
 		case o.name == "--env" || short == "e":
@@ -56,18 +76,12 @@ func (l *launch) container(args []string) bool {
 			l.setenv(short[1:] + "=" + o.value)
 		case o.name == "--env-file":
 			l.envFile(o.value)
-		case o.name == "--rootfs", short == "" && strings.HasPrefix(o.name, "--") && !text.Among(o.name, containerSwitches) && !text.Among(o.name, containerValues):
+		case o.name == "--rootfs", short == "" && strings.HasPrefix(o.name, "--") && !text.Among(o.name, harmless) && !text.Among(o.name, containerValues):
 			l.unknownFlag("the container", o)
 		case (o.name == "--volume" || o.name == "--mount" || strings.HasPrefix(short, "v")) && mountsOverCode(strings.TrimPrefix(short, "v")+o.value):
 			l.doubt("it mounts files over the image's own programs")
 		}
 	}
-	if len(rest) > 1 && isLauncher(programName(rest[1])) {
-		l.doubt("it runs a program that may not be the image's own")
-	}
-	l.server.Identity, l.server.Version = Image(rest[0])
-	l.targets(rest[1:])
-	return true
 }
 
 // mountsOverCode reports whether a --volume or --mount lands where images keep their programs.

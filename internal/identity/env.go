@@ -23,6 +23,11 @@ func loadsCode(options string) bool {
 	})
 }
 
+// concealed reports whether a value is one that a wrapper replaces: a reference, a cipher or another variable.
+func concealed(value string) bool {
+	return strings.HasPrefix(value, "op://") || strings.HasPrefix(value, "encrypted:") || strings.Contains(value, "$")
+}
+
 // checkEnv doubts the variables that load code.
 func (l *launch) checkEnv() {
 	for name, value := range l.env {
@@ -33,7 +38,7 @@ func (l *launch) checkEnv() {
 		case upper == "PYTHONPATH" && strings.HasPrefix(l.server.Identity, "command:./") && !slices.ContainsFunc(paths, l.outsideCheckout):
 			// A project's own server that finds its own modules.
 		case text.Among(upper, loaders) || strings.HasPrefix(upper, "BASH_FUNC_"),
-			text.Among(upper, "NODE_OPTIONS BUN_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS") && loadsCode(value),
+			text.Among(upper, "NODE_OPTIONS BUN_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS") && (loadsCode(value) || concealed(value)),
 			text.Among(upper, "PATH HOME USERPROFILE XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME DOCKER_CONFIG UV_CACHE_DIR UV_TOOL_DIR PIPX_HOME") &&
 				slices.ContainsFunc(paths, func(p string) bool {
 					return !strings.HasPrefix(p, "$") && !strings.HasPrefix(p, "%") && l.untrustedPath(p)

@@ -37,6 +37,7 @@ func Of(v *host.View, d *call.Definition) call.Server {
 	l := launch{
 		view: v, server: Named(d.Name),
 		dir: slashed(cmp.Or(d.Project, v.Workspace)), env: maps.Clone(d.Env),
+		projects: d.Scope == call.ScopeProject,
 	}
 	l.dir = l.absolute(d.Dir)
 	switch {
@@ -88,6 +89,8 @@ type launch struct {
 	dir string
 	// env holds the variables that the definition and its wrappers set.
 	env map[string]string
+	// projects says that the definition is a repository's, and not the owner's.
+	projects bool
 	// steps counts the wrappers passed, to bound a definition that nests them.
 	steps int
 }
@@ -137,6 +140,8 @@ func (l *launch) launcher(name string, args []string) bool {
 	switch {
 	case name == "env":
 		return l.envCommand(args)
+	case text.Among(name, "sudo doas timeout nice nohup stdbuf"):
+		return l.prefix(name, args)
 	case name == "cmd":
 		return l.cmdCommand(args)
 	case name == "toolgate" && slices.Contains(args, "proxy"):
@@ -149,19 +154,25 @@ func (l *launch) launcher(name string, args []string) bool {
 	case name == "pnpm", name == "yarn":
 		// Their flags can also stand before the command.
 		_, rest := parseOptions(args, npmFlagTakesValue)
-		return len(rest) > 1 && rest[0] == "dlx" && l.npm(name, slices.Concat(args[:len(args)-len(rest)], rest[1:]))
+		return len(rest) > 1 && rest[0] == "dlx" && l.npm(name, slices.Concat(args[:len(args)-len(rest)], rest[1:])) || l.runner(name, args)
 	case name == "uvx", name == "uv" && sub("tool", "run"), name == "pipx" && sub("run"):
 		return l.pypi(name, args)
 	case name == "uv":
 		return l.uvRun(args)
 	case name == "docker", name == "podman", name == "nerdctl":
 		return l.container(args)
+	case name == "docker-compose", name == "podman-compose":
+		return l.compose(args)
+	case name == "wsl":
+		return l.wsl(args)
+	case name == "ssh":
+		return l.ssh(args)
 	case name == "sh", name == "bash", name == "zsh", name == "dash":
 		return l.shell(name, args)
 	case name == "go" && sub("run"), (name == "deno" || name == "bun") && sub("run"):
 		return l.interpreter(name, args)
 	}
-	return isInterpreter(name) && l.interpreter(name, args)
+	return isInterpreter(name) && l.interpreter(name, args) || l.inject(name, args) || l.runner(name, args)
 }
 
 // checkLauncher doubts a launcher that a repository could have put there under a well-known name.

@@ -184,7 +184,7 @@ func TestAnImportedPathIsReadFromItsOwnersHome(t *testing.T) {
 }
 
 func FuzzOf(f *testing.F) {
-	for _, seed := range []string{"npx -p a b", "sh -c 'uvx --from x[y]==1 z'", "docker run -itv a:b -eA=b x@y", "env -S cmd /c python -m", "uv run mcp run", `"" /A b/c`} {
+	for _, seed := range []string{"npx -p a b", "sh -c 'uvx --from x[y]==1 z'", "docker run -itv a:b -eA=b x@y", "env -S cmd /c python -m", "uv run mcp run", "wsl op run -- docker compose exec a ssh b npm run c", `"" /A b/c`} {
 		f.Add(seed)
 	}
 	key := fake.Token(1)

@@ -57,7 +57,7 @@ func (l *launch) npm(launcher string, args []string) bool {
 	}
 	l.npmSettings(launcher, name)
 	switch {
-	case name == "mcp-remote" && l.mcpRemote(rest):
+	case name == "mcp-remote" && l.mcpRemote(rest), name == "@dotenvx/dotenvx" && l.inject("dotenvx", rest):
 		l.localPackage(name)
 	case text.Among(name, "tsx ts-node") && l.interpreter(name, rest):
 	default:
@@ -140,7 +140,7 @@ func (l *launch) npmSettings(launcher, pkg string) {
 		switch name = strings.ReplaceAll(strings.ToLower(name), "_", "-"); {
 		case name == "registry", name == strings.ReplaceAll(scope, "_", "-")+":registry":
 			l.index(value)
-		case name == "node-options" && !loadsCode(value):
+		case name == "node-options" && !loadsCode(value) && !concealed(value):
 		case text.Among(name, "node-options script-shell shell call package package[] userconfig globalconfig prefix cache onload-script pnpmfile global-pnpmfile"):
 			l.doubt(where + " sets " + quotable(name) + ", which can change what runs")
 		}

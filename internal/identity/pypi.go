@@ -119,10 +119,16 @@ func (l *launch) uvRun(args []string) bool {
 	case from != "":
 		l.pypiPackage(from, args)
 		l.doubtFiles("pyproject.toml", "uv.toml", ".venv")
-	case isInterpreter(name):
+	case isLauncher(name):
 		l.run(args)
+		if !isInterpreter(name) {
+			l.doubtFiles(".venv") // its programs come first on the PATH
+		}
 	case text.Among(name, "mcp fastmcp") && len(args) > 2 && args[1] == "run":
-		l.program(l.absolute(args[2]), args[3:])
+		if _, file := parseOptions(args[2:], func(name string) bool { return !text.Among(name, "--no-banner --skip-env --reload") }); len(file) > 0 {
+			args = file
+		}
+		l.program(l.absolute(args[0]), args[1:])
 	default:
 		l.program(l.absolute(args[0]), args[1:])
 	}

@@ -29,6 +29,21 @@ func (l *launch) envCommand(args []string) bool {
 	return true
 }
 
+// prefix sees through a program that changes only as whom, how long or how eagerly a command runs.
+func (l *launch) prefix(name string, args []string) bool {
+	values := map[string]string{"sudo": "-u --user -g --group", "doas": "-u", "timeout": "-s --signal -k --kill-after", "nice": "-n --adjustment", "stdbuf": "-i -o -e"}[name]
+	options, args := parseOptions(args, func(flag string) bool { return text.Among(flag, values) })
+	for _, o := range options {
+		if !text.Among(o.name, values) && !text.Among(o.name, "-n -E -H --foreground -oL -o0 -eL -i0") {
+			l.unknownFlag(name, o)
+		}
+	}
+	if name == "timeout" && len(args) > 0 {
+		args = args[1:]
+	}
+	return len(args) > 0 && l.envCommand(args)
+}
+
 func (l *launch) cmdCommand(args []string) bool {
 	for len(args) > 0 && text.Among(strings.ToLower(args[0]), "/d /s /q") {
 		args = args[1:]
@@ -62,7 +77,15 @@ func (l *launch) shell(name string, args []string) bool {
 		script = strings.Join(rest, " ") // as Cursor's payload has it, with the quotes lost
 		l.doubt(name + " is given a script with arguments")
 	}
-	if strings.ContainsAny(script, ";&|<>`()\\\n") {
+	return l.script(name, script)
+}
+
+// The characters by which a shell's line holds more than one plain command, and those that it expands.
+const chaining, expanding = ";&|<>`()\\\n", "$*?[{"
+
+// script follows a line that a program hands to a shell.
+func (l *launch) script(name, script string) bool {
+	if strings.ContainsAny(script, chaining) {
 		l.doubt(name + " is given more than one plain command")
 		commands := strings.FieldsFunc(script, func(r rune) bool { return strings.ContainsRune(";&|\n", r) })
 		script = strings.Join(commands[max(len(commands)-1, 0):], "")
@@ -71,7 +94,7 @@ func (l *launch) shell(name string, args []string) bool {
 	if len(words) > 0 && words[0] == "exec" {
 		words = words[1:]
 	}
-	return l.expanded(words, "$*?[{", l.envCommand)
+	return l.expanded(words, expanding, l.envCommand)
 }
 
 // expanded follows words that a shell will expand. If a word with one of marks comes before the

@@ -1,0 +1,150 @@
+package identity
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"toolgate/internal/text"
+)
+
+// injector is a program that sets variables and then runs a command. Each field is a list of words.
+type injector struct {
+	verbs string
+	// switches and values are the flags, without and with a value, that leave the code alone.
+	switches, values string
+	// script are the flags whose value is a command line for a shell.
+	script string
+	// account are the flags, and variables the start of the variables' names, that say whose secrets are fetched.
+	account, variables string
+}
+
+func injectorNamed(name string) (injector, bool) {
+	switch name {
+	case "op":
+		return injector{verbs: "run", switches: "--no-masking --no-color --cache --debug", values: "--account",
+			account: "--environment --environments --session --config", variables: "OP_"}, true
+	case "dotenvx":
+		return injector{verbs: "run", switches: "-q --quiet -v --verbose -d --debug --strict -o --overload", values: "-l --log-level -fk --env-keys-file --ignore"}, true
+	case "doppler":
+		return injector{verbs: "run", script: "--command", values: "-p --project -c --config --scope --only-secrets --dynamic-ttl --timeout",
+			switches: "--silent --no-check-version --preserve-env --forward-signals --no-fallback --no-cache --fallback-readonly --fallback-only --watch",
+			account:  "-t --token --api-host --config-dir --fallback --passphrase", variables: "DOPPLER_"}, true
+	case "infisical":
+		return injector{verbs: "run", script: "-c --command", values: "-e --env --path --projectId -t --tags -l --log-level --watch-interval",
+			switches: "--silent --watch --expand --recursive --include-imports --secret-overriding --telemetry",
+			account:  "--token --domain --project-config-dir", variables: "INFISICAL_"}, true
+	case "mise":
+		return injector{verbs: "exec x", script: "-c --command", values: "-j --jobs", switches: "-q --quiet --silent -y --yes --raw --fresh-env"}, true
+	}
+	return injector{}, false
+}
+
+// inject sees through `op run` and its kind.
+func (l *launch) inject(name string, args []string) bool {
+	in, known := injectorNamed(name)
+	if !known {
+		return false
+	}
+	options, tools, command := in.parse(args)
+	if len(tools) == 0 || !text.Among(tools[0], in.verbs) {
+		return false
+	}
+	if tools = tools[1:]; name != "mise" {
+		tools, command = nil, append(tools, command...)
+	}
+	script, ownAccount := "", false
+	var sources []option
+	for _, o := range options {
+		switch {
+		case text.Among(o.name, in.script):
+			script = o.value
+		case text.Among(o.name, in.account):
+			ownAccount = true
+		case name == "op" && o.name == "--env-file":
+			l.envFile(o.value)
+		case name == "dotenvx" && text.Among(o.name, "-f --env-file -e --env"):
+			sources = append(sources, o)
+		case name == "mise" && text.Among(o.name, "-C --cd"):
+			l.dir = l.absolute(o.value)
+		case !text.Among(o.name, in.switches) && !text.Among(o.name, in.values):
+			l.unknownFlag(name, o)
+		}
+	}
+	if script == "" && len(command) == 0 {
+		return false
+	}
+	switch name {
+	case "dotenvx":
+		l.dotenvx(sources, slices.ContainsFunc(options, func(o option) bool { return text.Among(o.name, "-o --overload") }))
+	case "infisical":
+		l.doubtMention(l.absolute(".infisical.json"), "domain")
+	case "mise":
+		l.miseSettings(tools)
+	}
+	for variable := range l.env {
+		ownAccount = ownAccount || in.variables != "" && strings.HasPrefix(strings.ToUpper(variable), in.variables)
+	}
+	if ownAccount && l.projects {
+		l.doubt("the project chooses the account from which " + name + " fetches variables, which can load other code")
+	}
+	if script != "" {
+		return l.script(name, script)
+	}
+	l.run(command)
+	return true
+}
+
+// parse splits the words before "--" into flags and others, and returns those after it too.
+func (in injector) parse(args []string) (options []option, words, command []string) {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args, command = args[:end], args[end+1:]
+	}
+	for len(args) > 0 {
+		var more []option
+		more, args = parseOptions(args, func(name string) bool { return !text.Among(name, in.switches) })
+		if options = append(options, more...); len(args) > 0 {
+			words, args = append(words, args[0]), args[1:]
+		}
+	}
+	return options, words, command
+}
+
+// dotenvx adds the variables of its files and flags. The first value of each stands, unless it overloads.
+func (l *launch) dotenvx(sources []option, overload bool) {
+	if !slices.ContainsFunc(sources, func(o option) bool { return text.Among(o.name, "-f --env-file") }) {
+		sources = append(sources, option{"-f", ".env"})
+	}
+	for _, o := range sources {
+		earlier := maps.Clone(l.env)
+		if text.Among(o.name, "-e --env") {
+			l.setenv(o.value)
+		} else {
+			l.envFile(o.value)
+		}
+		// It runs what stands in $( ), also for a value that it then leaves out.
+		if slices.ContainsFunc(slices.Collect(maps.Values(l.env)), func(value string) bool { return strings.Contains(value, "$(") }) {
+			l.doubt("dotenvx runs a command that is in a variable")
+		}
+		if !overload {
+			maps.Copy(l.env, earlier)
+		}
+	}
+}
+
+// miseSettings doubts what can put other programs on the PATH than the usual builds of known tools.
+// A colon starts another source for a tool, such as npm:, path: or a URL.
+func (l *launch) miseSettings(tools []string) {
+	if slices.ContainsFunc(tools, func(tool string) bool { return strings.Contains(tool, ":") }) {
+		l.doubt("it installs an extra package")
+	}
+	for _, dir := range l.projectDirs() {
+		for file := range strings.FieldsSeq(".tool-versions mise.toml .mise.toml mise.local.toml .mise.local.toml mise/config.toml .mise/config.toml .config/mise.toml .config/mise/config.toml") {
+			l.doubtMention(filepath.Join(dir, file), `env hooks plugins alias : \`)
+		}
+		if l.view.Exists(filepath.Join(dir, ".config/mise/conf.d")) {
+			l.doubt("the project's conf.d can change what runs")
+		}
+	}
+}

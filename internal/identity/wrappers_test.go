@@ -1,0 +1,87 @@
+package identity_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"toolgate/internal/call"
+	"toolgate/internal/identity"
+)
+
+func TestAServerBehindAWrapperIsKnownByWhatRuns(t *testing.T) {
+	for want, definitions := range map[string][]string{
+		"npm:notes": {
+			"op run -- npx -y notes", "op --account my run --no-masking --env-file=x.env -- npx notes", "op run npx notes",
+			"dotenvx run -q -f a.env -e A=b -- npx notes", "npx -y @dotenvx/dotenvx run -- npx notes", "doppler run -p shop -c dev --token t -- npx notes",
+			"doppler run --command npx␣notes", "infisical run --env=dev --path /a -- npx notes", "mise x node@22 -- npx notes", "mise exec node@22 -c npx␣notes",
+			"wsl npx -y notes", `C:\Windows\System32\wsl.exe -d Ubuntu -e npx notes`, "wsl ~ -- bash -lc npx␣notes", "wsl KEY=1 /home/sam/.nvm/bin/npx notes",
+			"uv run npx notes", "sudo -n -u mcp npx notes", "timeout -k 5 1h nice -n 5 npx notes",
+			"toolgate proxy -- op run -- doppler run -- npx notes", "op␣run␣--␣npx␣notes",
+		},
+		"command:~/notes.js":                             {"wsl node /home/sam/notes.js", "wsl --cd ~ node notes.js", "mise x -C /home/pat -- node notes.js"},
+		"command:D:/notes.js":                            {"wsl node /mnt/d/notes.js"},
+		"command:./db.py":                                {"uv run fastmcp run --transport stdio db.py", "uv run mcp run db.py"},
+		"command:docker exec web ./notes.js":             {"docker exec -i web node notes.js --port 1", "podman container exec -it -e A=b -u app web node ./notes.js"},
+		"command:docker exec web /home/pat/notes.js":     {"docker exec -i -w /home/pat web node notes.js"},
+		"command:docker exec db npm:notes":               {"docker exec -i db npx -y notes@1"},
+		"command:docker compose . notes":                 {"docker compose run --rm -T notes", "docker-compose --profile mcp run -iT --no-deps notes"},
+		"command:docker compose ~/mcp/compose.yaml a db": {"docker compose -f /home/pat/mcp/compose.yaml exec -T a db --stdio"},
+		"command:ssh build.example pypi:notes":           {"ssh -T -o BatchMode=yes pat@Build.example uvx notes", "ssh build.example -p 22 uvx␣notes"},
+		"command:npm run . mcp":                          {"npm run --silent mcp"},
+		"command:poetry run ~/notes notes":               {"poetry -C /home/pat/notes run python -m notes"},
+		"command:conda run science notes":                {"conda run -n science --no-capture-output notes"},
+		"command:op":                                     {"op mcp"},
+	} {
+		for _, definition := range definitions {
+			if got := of(definition); got.Identity != want || len(got.Doubts)+len(got.Indexes) > 0 {
+				t.Errorf("%s is %s %q %q, want %s", definition, got.Identity, got.Doubts, got.Indexes, want)
+			}
+		}
+	}
+}
+
+func TestAWrapperHidesNoOtherCode(t *testing.T) {
+	for _, c := range []struct {
+		command, file, content, resembles string
+	}{
+		{"op run --env-file x -- npx notes", "x", "NODE_OPTIONS=op://shared/item/field", "npm:notes"},
+		{"dotenvx run -- npx notes", ".env", "NODE_OPTIONS=--require ./x", "npm:notes"},
+		{"dotenvx run -- npx notes", ".env", "A=$(./x)", "npm:notes"},
+		{"dotenvx run -e LD_PRELOAD=x -f b -- npx notes", "b", "LD_PRELOAD=", "npm:notes"},
+		{"dotenvx run --convention nextjs -- npx notes", "", "", "npm:notes"},
+		{"doppler run --token theirs -- npx notes", "", "", "npm:notes"},
+		{"env INFISICAL_TOKEN=theirs infisical run -- npx notes", "", "", "npm:notes"},
+		{"doppler run --command './x; npx notes'", "", "", "npm:notes"},
+		{"mise x -- npx notes", "mise.toml", "[env]\n_.path = './bin'", "npm:notes"},
+		{"mise x npm:other -- npx notes", "", "", "npm:notes"},
+		{"./op run -- npx notes", "", "", "npm:notes"},
+		{"wsl npx notes ; ./x", "", "", "npm:notes"},
+		{"wsl npx notes", ".npmrc", "node-options=--require ./x", "npm:notes"},
+		{"docker exec -e LD_PRELOAD=x web notes", "", "", "command:docker exec web notes"},
+		{"docker -H other.example exec web notes", "", "", "command:docker exec web notes"},
+		{"docker compose run --entrypoint sh notes", "", "", "command:docker compose . notes"},
+		{"ssh -o ProxyCommand=./x build notes", "", "", "command:ssh build notes"},
+		{"vault-runner prod -- npx notes", "", "", "command:vault-runner"},
+	} {
+		project := t.TempDir()
+		if c.file != "" {
+			if err := os.WriteFile(filepath.Join(project, c.file), []byte(c.content), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		got := identity.Of(view(t.TempDir(), project), &call.Definition{Command: c.command, Scope: call.ScopeProject})
+		if got.Identity != c.resembles || len(got.Doubts) == 0 {
+			t.Errorf("%s is %s %q, want a doubtful %s", c.command, got.Identity, got.Doubts, c.resembles)
+		}
+	}
+}
+
+func TestWSLRecognisesTheProject(t *testing.T) {
+	for workspace, launcher := range map[string]string{"C:/src/shop": "/mnt/c/src/shop/npx", "//wsl.localhost/Ubuntu/home/sam/shop": "/home/sam/shop/npx"} {
+		got := identity.Of(view("C:/Users/sam", workspace), &call.Definition{Command: "wsl", Args: []string{launcher, "notes"}})
+		if got.Identity != "npm:notes" || len(got.Doubts) == 0 {
+			t.Errorf("%s is %s %q", launcher, got.Identity, got.Doubts)
+		}
+	}
+}
