@@ -30,13 +30,23 @@ type admitted struct {
 }
 
 // queue joins the batches that arrive during one commit into the next, so that a thousand senders
-// share one wait for the disk. Whichever sender gets the turn commits for all.
+// share one wait for the disk.
 type queue struct {
-	turn    chan struct{}
-	mu      sync.Mutex
-	waiting []*batch // guarded by mu
+	mu         sync.Mutex
+	waiting    []*batch // guarded by mu
+	committing bool     // guarded by mu
 }
 
+// add reports whether nobody is committing, so that the caller must see to it.
+func (q *queue) add(b *batch) (first bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.waiting = append(q.waiting, b)
+	first, q.committing = !q.committing, true
+	return first
+}
+
+// take returns the next group. Whoever gets none has stopped committing.
 func (q *queue) take() []*batch {
 	const groupEvents = 10_000
 	q.mu.Lock()
@@ -46,7 +56,7 @@ func (q *queue) take() []*batch {
 		events += len(q.waiting[n].events)
 	}
 	group := q.waiting[:n]
-	q.waiting = slices.Clone(q.waiting[n:])
+	q.waiting, q.committing = slices.Clone(q.waiting[n:]), n > 0
 	return group
 }
 
@@ -71,34 +81,29 @@ func (s *Store) Ingest(ctx context.Context, src Source, events []call.Event) (re
 	if len(b.events) == 0 {
 		return record.Receipt{Rejected: rejected}, nil
 	}
-	s.queue.mu.Lock()
-	s.queue.waiting = append(s.queue.waiting, b)
-	s.queue.mu.Unlock()
-	for {
-		select {
-		case <-b.done:
-			b.receipt.Rejected = append(rejected, b.receipt.Rejected...)
-			return b.receipt, b.err
-		case s.queue.turn <- struct{}{}:
-			// The commit is also other senders', so this one's hanging up must not end it.
-			s.commit(context.WithoutCancel(ctx), s.queue.take())
-			<-s.queue.turn
-		}
+	if s.queue.add(b) {
+		// The commits are also other senders', so this one's hanging up must not end them.
+		go s.commitAll(context.WithoutCancel(ctx))
 	}
+	<-b.done
+	b.receipt.Rejected = append(rejected, b.receipt.Rejected...)
+	return b.receipt, b.err
 }
 
-func (s *Store) commit(ctx context.Context, group []*batch) {
-	if len(group) == 0 {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, 4*lockWait)
-	defer cancel()
-	err := s.write(ctx, func(t *tx) error { return t.ingest(ctx, group) })
-	for _, b := range group {
-		if b.err = err; err != nil {
-			b.receipt = record.Receipt{}
-		}
-		close(b.done)
+func (s *Store) commitAll(ctx context.Context) {
+	for group := s.queue.take(); len(group) > 0; group = s.queue.take() {
+		ctx, cancel := context.WithTimeout(ctx, 4*lockWait)
+		err := s.write(ctx, func(t *tx) error { return t.ingest(ctx, group) })
+		cancel()
+		// The one writer is what limits a busy gateway, so it does not stop to wake the senders.
+		go func(group []*batch) {
+			for _, b := range group {
+				if b.err = err; err != nil {
+					b.receipt = record.Receipt{}
+				}
+				close(b.done)
+			}
+		}(group)
 	}
 }
 

@@ -61,7 +61,7 @@ func File(dir state.Dir) string { return dir.Path("toolgate.db") }
 
 // Open opens a postgres:// URL or an SQLite file, which it creates, and brings the schema up to date.
 func Open(ctx context.Context, source string) (*Store, error) {
-	s := &Store{Now: time.Now, queue: queue{turn: make(chan struct{}, 1)}}
+	s := &Store{Now: time.Now}
 	open := s.openSQLite
 	if strings.HasPrefix(source, "postgres://") || strings.HasPrefix(source, "postgresql://") {
 		open = s.openPostgres
