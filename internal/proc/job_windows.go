@@ -12,10 +12,10 @@ import (
 
 // start puts the child in a job that the system ends when its only handle, which is ours, closes.
 // The child starts suspended, so that it cannot start another before it is in the job.
-func start(cmd *exec.Cmd) (pid int, end func(), err error) {
+func start(cmd *exec.Cmd) (end func(), err error) {
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	end = func() { _ = windows.CloseHandle(job) }
 	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
@@ -31,14 +31,14 @@ func start(cmd *exec.Cmd) (pid int, end func(), err error) {
 	}
 	if err != nil {
 		end()
-		return 0, nil, err
+		return nil, err
 	}
 	if err := enter(job, uint32(cmd.Process.Pid)); err != nil {
 		end()
 		_, _ = cmd.Process.Kill(), cmd.Wait() // it never ran
-		return 0, nil, err
+		return nil, err
 	}
-	return cmd.Process.Pid, end, nil
+	return end, nil
 }
 
 // throughShell makes cmd.exe run a batch file, such as npx.cmd. Left to itself, Windows would hand it

@@ -31,19 +31,19 @@ func init() {
 	}
 }
 
-func start(cmd *exec.Cmd) (pid int, end func(), err error) {
+func start(cmd *exec.Cmd) (end func(), err error) {
 	self, err := executable()
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	keeperEnd, lifeline, err := os.Pipe()
 	if err != nil {
-		return 0, nil, err
+		return nil, err
 	}
 	defer keeperEnd.Close()
 	report, reporter, err := os.Pipe()
 	if err != nil {
-		return 0, nil, errors.Join(err, lifeline.Close())
+		return nil, errors.Join(err, lifeline.Close())
 	}
 	defer report.Close()
 
@@ -52,17 +52,17 @@ func start(cmd *exec.Cmd) (pid int, end func(), err error) {
 	// In a session of its own, the keeper survives a signal to our whole process group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(cmd.Start(), reporter.Close()); err != nil {
-		return 0, nil, errors.Join(err, lifeline.Close())
+		return nil, errors.Join(err, lifeline.Close())
 	}
 	said, _ := io.ReadAll(report) // a failed read is no process id either
-	if pid, err = strconv.Atoi(string(said)); err != nil {
+	if _, err = strconv.Atoi(string(said)); err != nil {
 		_ = lifeline.Close()
 		if err := cmd.Wait(); len(said) == 0 {
-			return 0, nil, fmt.Errorf("its keeper ended early: %w", err)
+			return nil, fmt.Errorf("its keeper ended early: %w", err)
 		}
-		return 0, nil, errors.New(string(said))
+		return nil, errors.New(string(said))
 	}
-	return pid, func() { _ = lifeline.Close() }, nil
+	return func() { _ = lifeline.Close() }, nil
 }
 
 // keep runs the child, ends the tree when the child or the lifeline ends, and returns the child's status.

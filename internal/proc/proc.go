@@ -19,8 +19,6 @@ type Tree struct {
 	// Stdin and Stdout are pipes to the child. Stdout reaches its end once the tree is gone, and
 	// stays readable until Stop.
 	Stdin, Stdout *os.File
-	// Pid is the child's process id.
-	Pid int
 
 	end  func()
 	done chan struct{}
@@ -46,11 +44,11 @@ func Start(cmd *exec.Cmd) (*Tree, error) {
 	defer childOut.Close()
 	cmd.Stdin, cmd.Stdout, cmd.WaitDelay = childIn, childOut, time.Second
 
-	pid, end, err := start(cmd)
+	end, err := start(cmd)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start %s: %w", name, err), stdin.Close(), stdout.Close())
 	}
-	t := &Tree{Stdin: stdin, Stdout: stdout, Pid: pid, end: sync.OnceFunc(end), done: make(chan struct{})}
+	t := &Tree{Stdin: stdin, Stdout: stdout, end: sync.OnceFunc(end), done: make(chan struct{})}
 	go func() {
 		t.err = cmd.Wait()
 		t.end()

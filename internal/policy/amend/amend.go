@@ -109,7 +109,6 @@ func SetServer(s Server) Change {
 type Rule struct {
 	ID           string
 	Server       string
-	Tools        []string
 	Access       policy.Access
 	Action       call.Action
 	UserMessage  string
@@ -131,11 +130,11 @@ func SetRule(r Rule) Change {
 			rule = rules[i]
 		}
 		for _, field := range []yamltree.Pair{
-			pair("id", scalar(r.ID)), pair("server", scalar(r.Server)), pair("tools", list(r.Tools)),
+			pair("id", scalar(r.ID)), pair("server", scalar(r.Server)),
 			pair("access", scalar(string(r.Access))), pair("action", scalar(r.Action.String())),
 			pair("user_message", scalar(r.UserMessage)), pair("agent_message", scalar(r.AgentMessage)),
 		} {
-			if field.Value.Value != "" || len(field.Value.Items) > 0 {
+			if field.Value.Value != "" {
 				rule = with(rule, field.Value, field.Key.Value)
 			}
 		}

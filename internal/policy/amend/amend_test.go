@@ -40,7 +40,7 @@ func TestOnlyWhatChangesIsRewritten(t *testing.T) {
 		amend.SetServer(amend.Server{Name: "linear", Default: &ask}),
 		amend.SetServer(amend.Server{Name: "Team: wiki", Match: []string{"name:Team Wiki"}}),
 		amend.SetRule(amend.Rule{ID: "writes", Action: call.Deny}),
-		amend.SetRule(amend.Rule{ID: "reads", Server: "linear", Tools: []string{"*"}, Action: call.Allow}),
+		amend.SetRule(amend.Rule{ID: "reads", Server: "linear", Action: call.Allow}),
 	}
 	const want = `# Ours.
 version: 1
@@ -67,8 +67,6 @@ rules:
   action: deny
 - id: reads
   server: linear
-  tools:
-    - "*"
   action: allow
 # The end.
 `
@@ -91,13 +89,13 @@ func TestAnyNameSurvivesInAnyLayout(t *testing.T) {
 		server, tools := name.Draw(t, "server"), rapid.SliceOfN(name, 1, 3).Draw(t, "tools")
 		out, err := amend.Apply("p.yaml", []byte(rapid.SampledFrom(layouts).Draw(t, "layout")), policy.Machine,
 			amend.SetServer(amend.Server{Name: server, Match: []string{"npm:x"}, Read: tools}),
-			amend.SetRule(amend.Rule{ID: "added rule", Server: server, Tools: tools, Action: call.Review}))
+			amend.SetRule(amend.Rule{ID: "added rule", Server: server, UserMessage: tools[0], Action: call.Review}))
 		if err != nil {
 			t.Fatal(err)
 		}
 		p, _ := policy.Parse("p.yaml", out, policy.Machine)
 		entry, rule := p.Servers[len(p.Servers)-1], p.Rules[len(p.Rules)-1]
-		if entry.Name != server || !slices.Equal(entry.Read, tools) || !slices.Equal(rule.Tools, tools) || rule.Action != call.Review {
+		if entry.Name != server || !slices.Equal(entry.Read, tools) || rule.UserMessage != tools[0] || rule.Action != call.Review {
 			t.Fatalf("read back wrongly:\n%s", out)
 		}
 	})
