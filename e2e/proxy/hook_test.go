@@ -72,6 +72,25 @@ func TestADeclinedAskLetsNoOtherCallThrough(t *testing.T) {
 	s.want(t, "publish")
 }
 
+func TestOneAgentsVerdictServesNoOtherClient(t *testing.T) {
+	t.Parallel()
+	s, m := &scripted{}, machine(t, rules+"  - {id: editors, agents: [zed], action: ask}\n")
+	server := s.stdio(t)
+	args, err := json.Marshal(server[2:])
+	check(t, err)
+	m.Write(".claude.json", fmt.Sprintf(`{"mcpServers":{"notes":{"command":%q,"args":%s}}}`, server[1], args))
+	// The hook allows the call, and the person then declines at the agent's own prompt.
+	answer, _, _ := m.Run(fmt.Sprintf(`{"session_id":"s","prompt_id":"p","cwd":%q,"hook_event_name":"PreToolUse",`+
+		`"tool_name":"mcp__notes__read","tool_input":{},"tool_use_id":"toolu_1"}`, m.Project), "toolgate-hook", "--agent", "claude")
+	if strings.Contains(answer, "permissionDecision") {
+		t.Fatal(answer)
+	}
+	c := startTalk(t, m, append([]string{"--agent", "zed"}, server...)...)
+	c.ask(request(0, "initialize", hello))
+	rig.Contains(t, c.ask(callTool(1, "read")), "elicitation/create")
+	s.want(t)
+}
+
 func TestACallSeenByHookAndGatewayIsAskedAboutOnceAndRecordedOnce(t *testing.T) {
 	t.Parallel()
 	s := &scripted{}

@@ -35,14 +35,7 @@ func (g *Guard) Announce(r *Request, outlook Outlook, readings func() []call.Rea
 			return g.Before(r)
 		}
 	}
-	g.withTickets(r, func(d *drawer) {
-		t := d.echoed(r)
-		if t == nil {
-			t = d.issue(r)
-		}
-		t.claim(r)
-		d.changed = true
-	})
+	g.withTickets(r, func(d *drawer) { d.enter(r) })
 	return call.Ruling{Answer: call.Passed}
 }
 

@@ -36,12 +36,7 @@ func (g *Guard) survive(r *Request) (ruling call.Ruling) {
 // that fire at once, one spends the approval and the other finds it spent on this very call.
 func (g *Guard) atHook(r *Request, j *judgement) (ruling call.Ruling) {
 	g.withTickets(r, func(d *drawer) {
-		t := d.echoed(r)
-		if t == nil {
-			t = d.issue(r)
-		}
-		t.claim(r)
-		d.changed = true
+		t := d.enter(r)
 		if t.answer == call.Approved && j.Verdict.Applied != call.Deny {
 			ruling = call.Ruling{Answer: call.Approved, Verdict: j.Verdict}
 			return
@@ -59,16 +54,25 @@ func (g *Guard) atHook(r *Request, j *judgement) (ruling call.Ruling) {
 // atDoor settles a call at a door that an earlier one may have let it through. It decides again: the
 // earlier door's ticket only spares a second prompt and a second record.
 func (g *Guard) atDoor(r *Request) call.Ruling {
-	earlier := call.Asked
+	earlier, borrowed := call.Asked, false
+	agent, conversation := r.Call.Agent, r.Call.Conversation
 	switch {
 	case r.Confirmed:
 	case r.Resumed:
 		earlier = r.granted
 	default:
-		earlier = g.claimEarlier(r)
+		earlier, borrowed = g.claimEarlier(r)
+	}
+	j := g.judge(r)
+	if borrowed {
+		// The other agent's call may never have been sent, and its verdict must not serve this client.
+		own := *r
+		own.Call.Agent, own.Call.Conversation = agent, conversation
+		if mine := g.judge(&own); mine.Verdict.Applied > j.Verdict.Applied {
+			*r, j, earlier = own, mine, ""
+		}
 	}
 	r.granted = earlier
-	j := g.judge(r)
 	switch applied := j.Verdict.Applied; {
 	case earlier == "":
 	case applied == call.Allow, applied == call.Ask && earlier != call.Passed, applied == call.Review && earlier == call.Approved:
@@ -94,22 +98,24 @@ func (g *Guard) atDoor(r *Request) call.Ruling {
 }
 
 // claimEarlier joins r to a call that an earlier door let through, and returns that door's answer.
-func (g *Guard) claimEarlier(r *Request) (answer call.Answer) {
+// borrowed says that r has taken on another agent's name, with nothing to show that it is that agent.
+func (g *Guard) claimEarlier(r *Request) (answer call.Answer, borrowed bool) {
 	if r.Door == call.DoorCLI || g.noTickets != nil && g.noTickets() {
-		return ""
+		return "", false
 	}
 	g.withTickets(r, func(d *drawer) {
 		if t := d.oldest(r, func(t *ticket) bool {
 			return t.answer != "" && (t.answer != call.Asked || r.Door == call.DoorACP || t.provesYes(r))
 		}); t != nil {
+			borrowed = t.agent != r.Call.Agent && !t.provesYes(r)
 			t.claim(r)
 			answer, r.Call.Agent, r.Call.Conversation, d.changed = t.answer, t.agent, t.conversation, true
 		}
 	})
 	if answer == call.Asked && r.Door == call.DoorACP {
-		return call.Passed // the request for permission is that very prompt, which nobody has answered yet
+		return call.Passed, borrowed // the request for permission is that very prompt, which nobody has answered yet
 	}
-	return answer
+	return answer, borrowed
 }
 
 // settle turns a verdict into an answer, and records the call.

@@ -168,6 +168,17 @@ func (d *drawer) echoed(r *Request) *ticket {
 	return nil
 }
 
+// enter claims the ticket of a hook's event before the call, which is a new one unless it is an echo.
+func (d *drawer) enter(r *Request) *ticket {
+	t := d.echoed(r)
+	if t == nil {
+		t = d.issue(r)
+	}
+	t.claim(r)
+	d.changed = true
+	return t
+}
+
 // issue returns a ticket for a new call.
 func (d *drawer) issue(r *Request) *ticket {
 	if len(d.tickets) >= maxTickets {

@@ -37,14 +37,14 @@ func word(j *judgement, h *call.Hold) call.Ruling {
 	case j.Answer == call.Asked:
 		say("toolgate asks for confirmation of "+subject+".", "Only the user can confirm it.")
 	case j.Answer == call.Held:
-		who := "the user approves"
+		who, how := "the user approves", "To decide, run"
 		if v.Applied == call.Review {
-			who = "an approver allows"
+			who, how = "an approver allows", "To decide, an approver runs"
 		}
 		id := cmp.Or(h.ID, "none")
 		say("toolgate is holding "+subject+" until "+who+" it (approval id "+id+").",
 			"It did not run. Tell the user and wait; once they say that it is approved, repeat the call with the same arguments.")
-		ruling.Private = strings.TrimSpace(ruling.Private + " To decide, run: toolgate approve " + id + " (or reject).")
+		ruling.Private = strings.TrimSpace(ruling.Private + " " + how + ": toolgate approve " + id + " (or reject).")
 	case h.Status == call.HoldRejected:
 		say("toolgate denied "+subject+": a person rejected it (approval id "+h.ID+").", "Tell the user, and do not retry it.")
 	default:

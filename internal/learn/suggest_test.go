@@ -150,6 +150,7 @@ func TestASuggestionKeepsThePolicyAndLoosensNothing(t *testing.T) {
 		"bracketed": "version: 1\nmode: observe\nunknown_servers: review\ngroups: {sre: {members: [a@example.com], mode: enforce}}\n" +
 			"servers: {work: {match: 'npm:w*'}} # Ours.\nrules: [{id: no, tools: [drop_*], action: deny}]\n" + scan,
 		"JSON":  `{"version": 1, "rules": [{"id": "no", "tools": ["drop_*"], "action": "deny"}], "scan": {"results": {"contacts": "withhold"}}}`,
+		"ended": "  version: 1\n  rules:\n      -   {id: no, tools: [drop_*],\n           action: deny}\n...\n",
 		"empty": "version: 1\nservers: {}\nrules:\n# Ours.\n" + scan,
 	} {
 		t.Run(name, func(t *testing.T) {
