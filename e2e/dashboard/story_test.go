@@ -23,7 +23,7 @@ rules: [{id: no-shadow, server: shadow, action: deny}, {id: refunds, server: pay
 func TestRealBrowserGoesFromWatchingToEnforcing(t *testing.T) {
 	agenttest.Isolated(t, func(m *rig.Machine) {
 		gateway := m.Serve()
-		laptop := gateway.Laptop("dev@example.com")
+		laptop := gateway.Laptop("pat@example.com")
 		laptop.Write(".claude.json", `{"mcpServers": {"shadow": {"command": "npx", "args": ["shadow-mcp"]}, "pay": {"command": "npx", "args": ["pay-mcp"]}}}`)
 		calls := 0
 		// refusal makes a call through the hook, which also starts the laptop's sync, and returns its words if it denies.

@@ -14,6 +14,8 @@ import (
 )
 
 const (
+	// maxNames is where the entries and rules end. A policy cannot have more than 10,000 entries.
+	maxNames = 10_000
 	// listedBytes is where a list in a comment ends.
 	listedBytes = 72
 	// maxAsked is how many tools a rule lists.
@@ -84,7 +86,7 @@ func Suggest(seen Seen) (string, error) {
 	// Half of what is left under policy.MaxSize allows for a deeper indentation.
 	left, room := 0, (policy.MaxSize-len(seen.Source))/2
 	for i := range seen.Servers {
-		if calls += seen.Servers[i].Calls; s.servers.Len()+s.rules.Len()+s.checks.Len() < room {
+		if calls += seen.Servers[i].Calls; s.servers.Len()+s.rules.Len()+s.checks.Len() < room && len(s.taken) < maxNames {
 			s.add(&seen.Servers[i], tools[seen.Servers[i].Identity])
 		} else {
 			left++

@@ -1,6 +1,7 @@
 package learn_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"toolgate/internal/call"
 	"toolgate/internal/fleet"
+	"toolgate/internal/learn"
 	"toolgate/internal/policy"
 	"toolgate/internal/record"
 	"toolgate/internal/service"
@@ -184,5 +186,15 @@ func TestASuggestionKeepsThePolicyAndLoosensNothing(t *testing.T) {
 				t.Errorf("a second suggestion differs (%v):\n%s\nfrom\n%s", err, again, source)
 			}
 		})
+	}
+}
+
+func TestAHugeInventoryStillGivesAValidPolicy(t *testing.T) {
+	var seen learn.Seen
+	for i := range 10_050 {
+		seen.Servers = append(seen.Servers, record.Server{Identity: fmt.Sprint("npm:s", i), Names: []string{fmt.Sprint("s", i)}})
+	}
+	if source, err := learn.Suggest(seen); !strings.Contains(source, "for lack of room: the 50 servers") {
+		t.Errorf("got %v\n%.500s", err, source)
 	}
 }
