@@ -47,6 +47,7 @@ func Decode(data []byte, readings ...call.Reading) (*Policy, error) {
 			return nil, codec.ErrDamaged
 		}
 	}
+	p.indexServers()
 	return &p, nil
 }
 

@@ -77,13 +77,36 @@ func splitHost(identity string) (scheme, host, path string) {
 	return "", "", ""
 }
 
+// indexServers makes the entries findable, so that a decision takes no longer as they grow in number.
+func (p *Policy) indexServers() {
+	p.exact = make(map[string][]int, len(p.Servers))
+	for i := range p.Servers {
+		if p.Servers[i].globs {
+			p.wild = append(p.wild, i)
+			continue
+		}
+		for _, identity := range p.Servers[i].Match {
+			if found := p.exact[identity]; !slices.Contains(found, i) {
+				p.exact[identity] = append(found, i)
+			}
+		}
+	}
+}
+
 // entries appends the entries that match a server, and reports whether they vouch for it. If they
 // do not, it only resembles them.
 func (p *Policy) entries(dst []*Server, s *call.Server) (_ []*Server, known bool) {
-	for i := range p.Servers {
+	exact := p.exact[s.Identity]
+	for _, i := range p.wild {
+		for ; len(exact) > 0 && exact[0] < i; exact = exact[1:] { // in the order of the file
+			dst = append(dst, &p.Servers[exact[0]])
+		}
 		if p.Servers[i].matches(s.Identity) {
 			dst = append(dst, &p.Servers[i])
 		}
+	}
+	for _, i := range exact {
+		dst = append(dst, &p.Servers[i])
 	}
 	return dst, len(dst) > 0 && !s.Unnamed && len(s.Doubts) == 0 && p.trustsIndexes(s)
 }

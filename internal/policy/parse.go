@@ -66,6 +66,7 @@ func (r *parser) top(n *yamltree.Node) {
 		r.servers[server.Key.Value] = i
 		p.Servers = append(p.Servers, r.server(server))
 	}
+	p.indexServers()
 	for i, rule := range r.list(f["rules"], "rules") {
 		if i == maxRules {
 			r.fail(rule, fmt.Sprintf("the policy has more than %d rules", maxRules), "join rules by listing several tools or servers in each")

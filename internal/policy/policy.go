@@ -65,6 +65,10 @@ type Policy struct {
 
 	unknownLine int
 	scan        scanSettings
+	// exact holds, for an identity, the indexes of the entries without wildcards that match it, and
+	// wild those of the other entries.
+	exact map[string][]int
+	wild  []int
 	// everywhere holds the indexes of the rules that name no server.
 	everywhere []uint32
 	// after holds the kinds of finding that any rule depends on.
