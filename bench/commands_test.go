@@ -56,7 +56,6 @@ func commandScript() []step {
 		{line: "log verify"},
 		{line: "log acts", want: "bench"},
 		{line: "log backup copy$round.db"},
-		{line: "log import -", input: "$payloads"},
 		{line: "inventory", want: "server-01"},
 		{line: "approvals", want: "hold"},
 		{line: "approve hold$round --yes"},
@@ -115,11 +114,12 @@ func commandScript() []step {
 		step{line: "permissions export --agent copilot --managed --policy allows.yaml --offline -y", want: "Written"},
 		step{line: "permissions export --agent copilot --managed --policy empty.yaml --offline -y", want: "Written"},
 		step{line: "uninstall", want: "codex"},
-		step{line: "proxy -- $server -tools $tools", input: "$session", want: `"id":1,`},
+		step{line: "proxy -- npx -y @example/s7@1.2.3", input: "$session", want: `{\"n\":7}`},
 		step{line: "acp package"},
 		step{line: "serve --addr 127.0.0.1:0", want: "listening"},
-		step{line: "enroll $gateway --token $enroll", want: "Enrolled"},
+		step{line: "log import -", input: "$payloads"},
 		step{line: "sync", want: "Every call"},
+		step{line: "enroll $gateway --token $enroll", want: "Enrolled"},
 		step{line: "unenroll", want: "Left"},
 	)
 }
@@ -179,7 +179,7 @@ func commandWorld(b *testing.B, size int) world {
 		return strings.NewReplacer("PROJECT", m.Project, "ROUND", fmt.Sprint("ROUND-", n), "s77", fmt.Sprint("s", n%servers)).Replace(claudeBefore("get_issue", someArguments))
 	})
 	v["session"] = `{"jsonrpc":"2.0","id":0,"method":"initialize","params":` + mcpGreeting + "}\n" + repeat(20*size, "", func(n int) string {
-		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"get_7","arguments":{"n":%[1]d}}}`+"\n", n+1)
+		return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"get_1","arguments":{"n":%[1]d}}}`+"\n", n+1)
 	})
 
 	// The configured servers are the test server, so that nothing is downloaded.

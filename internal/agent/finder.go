@@ -31,7 +31,7 @@ type Finder struct {
 	Projects []string
 	// Cache is the folder for host.Remember.
 	Cache string
-	// Memo, if set, keeps the answers in memory, for a caller that takes the files as they first were.
+	// Memo, if set, keeps the answers in memory instead, for a caller that takes the files as they first were.
 	Memo *Memo
 }
 
@@ -39,10 +39,11 @@ type Finder struct {
 type Memo struct {
 	names   map[string][]string
 	servers map[string][]call.Server
+	configs map[string][]config
 }
 
-// maxMemo is how many answers of a kind a Memo holds before it starts again.
-const maxMemo = 10_000
+// How many answers of a kind, and how many projects' files, a Memo holds before it starts again.
+const maxAnswers, maxConfigs = 10_000, 100
 
 // Movable is an Agent whose folder in the home can be moved by a variable.
 type Movable interface {
@@ -56,23 +57,26 @@ type config struct {
 }
 
 func remember[T any](f *Finder, topic string, shelf func(*Memo) *map[string]T, code func(*codec.Coder, *T), compute func([]config) T) T {
-	topic = f.Agent.Name() + "\x00" + topic + "\x00" + strings.Join(f.Projects, "\x00")
-	cached := func() T {
+	projects := strings.Join(f.Projects, "\x00")
+	topic = f.Agent.Name() + "\x00" + topic + "\x00" + projects
+	if f.Memo == nil {
 		return host.Remember(f.View.In(""), f.Cache, topic, code, func(v *host.View) T { return compute(f.configs(v)) })
 	}
-	if f.Memo == nil {
-		return cached()
-	}
-	answers := shelf(f.Memo)
-	answer, known := (*answers)[topic]
+	return keep(shelf(f.Memo), topic, maxAnswers, func() T {
+		return compute(keep(&f.Memo.configs, f.Agent.Name()+"\x00"+projects, maxConfigs, func() []config { return f.configs(f.View.In("")) }))
+	})
+}
+
+func keep[T any](kept *map[string]T, key string, most int, compute func() T) T {
+	value, known := (*kept)[key]
 	if !known {
-		if *answers == nil || len(*answers) >= maxMemo {
-			*answers = map[string]T{}
+		if *kept == nil || len(*kept) >= most {
+			*kept = map[string]T{}
 		}
-		answer = cached()
-		(*answers)[topic] = answer
+		value = compute()
+		(*kept)[key] = value
 	}
-	return answer
+	return value
 }
 
 func memoNames(m *Memo) *map[string][]string        { return &m.names }
