@@ -14,6 +14,12 @@ const loaders = "NODE_PATH LD_PRELOAD LD_LIBRARY_PATH LD_AUDIT DYLD_INSERT_LIBRA
 	"DOTNET_STARTUP_HOOKS OPENSSL_CONF GCONV_PATH UV_CONFIG_FILE UV_OVERRIDE UV_ENV_FILE PIP_CONFIG_FILE " +
 	"DOCKER_HOST DOCKER_CONTEXT CONTAINER_HOST"
 
+// Whether these variables load code depends on their values.
+const (
+	runtimeOptions = "NODE_OPTIONS BUN_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS"
+	folders        = "PATH HOME USERPROFILE XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME DOCKER_CONFIG UV_CACHE_DIR UV_TOOL_DIR PIPX_HOME"
+)
+
 // loadsCode reports whether a runtime's options, as in NODE_OPTIONS, bring in more code.
 func loadsCode(options string) bool {
 	return slices.ContainsFunc(fields(options), func(word string) bool {
@@ -21,11 +27,6 @@ func loadsCode(options string) bool {
 		return text.Among(flag, "-r --require --import --loader --experimental-loader --preload --env-file --openssl-config --snapshot-blob") ||
 			strings.HasPrefix(flag, "--inspect") || strings.HasPrefix(flag, "-javaagent") || strings.HasPrefix(flag, "-agent") || strings.HasPrefix(flag, "-Xbootclasspath")
 	})
-}
-
-// concealed reports whether a value is one that a wrapper replaces: a reference, a cipher or another variable.
-func concealed(value string) bool {
-	return strings.HasPrefix(value, "op://") || strings.HasPrefix(value, "encrypted:") || strings.Contains(value, "$")
 }
 
 // checkEnv doubts the variables that load code.
@@ -38,8 +39,8 @@ func (l *launch) checkEnv() {
 		case upper == "PYTHONPATH" && strings.HasPrefix(l.server.Identity, "command:./") && !slices.ContainsFunc(paths, l.outsideCheckout):
 			// A project's own server that finds its own modules.
 		case text.Among(upper, loaders) || strings.HasPrefix(upper, "BASH_FUNC_"),
-			text.Among(upper, "NODE_OPTIONS BUN_OPTIONS JAVA_TOOL_OPTIONS _JAVA_OPTIONS JDK_JAVA_OPTIONS") && (loadsCode(value) || concealed(value)),
-			text.Among(upper, "PATH HOME USERPROFILE XDG_CONFIG_HOME XDG_CACHE_HOME XDG_DATA_HOME DOCKER_CONFIG UV_CACHE_DIR UV_TOOL_DIR PIPX_HOME") &&
+			text.Among(upper, runtimeOptions) && loadsCode(value),
+			text.Among(upper, folders) &&
 				slices.ContainsFunc(paths, func(p string) bool {
 					return !strings.HasPrefix(p, "$") && !strings.HasPrefix(p, "%") && l.untrustedPath(p)
 				}),
@@ -110,10 +111,11 @@ func (l *launch) index(address string) {
 	}
 }
 
-// envFile adds the variables in a file that a launcher is told to read.
-func (l *launch) envFile(path string) {
+// envFile adds the variables in a file that a launcher is told to read, and returns its text.
+func (l *launch) envFile(path string) string {
 	data, _ := l.view.ReadFile(filepath.FromSlash(l.absolute(path))) // a launcher refuses a file that it cannot read
 	for name, value := range text.Pairs(data) {
 		l.setenv(name + "=" + value)
 	}
+	return string(data)
 }

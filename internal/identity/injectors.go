@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	"toolgate/internal/text"
 )
@@ -16,7 +17,7 @@ type injector struct {
 	switches, values string
 	// script are the flags whose value is a command line for a shell.
 	script string
-	// account are the flags, and variables the start of the variables' names, that say whose secrets are fetched.
+	// account are the flags, and variables the start of the variables' names, that say where the variables come from.
 	account, variables string
 }
 
@@ -26,7 +27,8 @@ func injectorNamed(name string) (injector, bool) {
 		return injector{verbs: "run", switches: "--no-masking --no-color --cache --debug", values: "--account",
 			account: "--environment --environments --session --config", variables: "OP_"}, true
 	case "dotenvx":
-		return injector{verbs: "run", switches: "-q --quiet -v --verbose -d --debug --strict -o --overload", values: "-l --log-level -fk --env-keys-file --ignore"}, true
+		return injector{verbs: "run", switches: "-q --quiet -v --verbose -d --debug --strict -o --overload", values: "-l --log-level -fk --env-keys-file --ignore",
+			variables: "DOTENV_PRIVATE_KEY_"}, true
 	case "doppler":
 		return injector{verbs: "run", script: "--command", values: "-p --project -c --config --scope --only-secrets --dynamic-ttl --timeout",
 			switches: "--silent --no-check-version --preserve-env --forward-signals --no-fallback --no-cache --fallback-readonly --fallback-only --watch",
@@ -36,7 +38,8 @@ func injectorNamed(name string) (injector, bool) {
 			switches: "--silent --watch --expand --recursive --include-imports --secret-overriding --telemetry",
 			account:  "--token --domain --project-config-dir", variables: "INFISICAL_"}, true
 	case "mise":
-		return injector{verbs: "exec x", script: "-c --command", values: "-j --jobs", switches: "-q --quiet --silent -y --yes --raw --fresh-env"}, true
+		return injector{verbs: "exec x", script: "-c --command", values: "-j --jobs", switches: "-q --quiet --silent -y --yes --raw --fresh-env",
+			variables: "MISE_"}, true
 	}
 	return injector{}, false
 }
@@ -51,8 +54,11 @@ func (l *launch) inject(name string, args []string) bool {
 	if len(tools) == 0 || !text.Among(tools[0], in.verbs) {
 		return false
 	}
-	if tools = tools[1:]; name != "mise" {
-		tools, command = nil, append(tools, command...)
+	switch tools = tools[1:]; {
+	case name == "dotenvx" && len(command) > 0 && len(tools) > 0:
+		l.doubt("dotenvx is given several values for one flag")
+	case name != "mise":
+		command = append(tools, command...)
 	}
 	script, ownAccount := "", false
 	var sources []option
@@ -63,7 +69,7 @@ func (l *launch) inject(name string, args []string) bool {
 		case text.Among(o.name, in.account):
 			ownAccount = true
 		case name == "op" && o.name == "--env-file":
-			l.envFile(o.value)
+			l.wrappersFile(o.value)
 		case name == "dotenvx" && text.Among(o.name, "-f --env-file -e --env"):
 			sources = append(sources, o)
 		case name == "mise" && text.Among(o.name, "-C --cd"):
@@ -83,11 +89,14 @@ func (l *launch) inject(name string, args []string) bool {
 	case "mise":
 		l.miseSettings(tools)
 	}
-	for variable := range l.env {
-		ownAccount = ownAccount || in.variables != "" && strings.HasPrefix(strings.ToUpper(variable), in.variables)
+	for variable, value := range l.env {
+		ownAccount = ownAccount || strings.HasPrefix(strings.ToUpper(variable), in.variables)
+		if steers(variable) && (standsIn(value) || name == "dotenvx" && strings.Contains(value, "$")) {
+			l.doubt(name + " fills in " + quotable(variable) + ", which can load other code")
+		}
 	}
 	if ownAccount && l.projects {
-		l.doubt("the project chooses the account from which " + name + " fetches variables, which can load other code")
+		l.doubt("the project chooses where " + name + " gets variables from, which can load other code")
 	}
 	if script != "" {
 		return l.script(name, script)
@@ -111,20 +120,51 @@ func (in injector) parse(args []string) (options []option, words, command []stri
 	return options, words, command
 }
 
+// standsIn reports whether a value is a reference or a cipher, which a wrapper replaces with the real one.
+func standsIn(value string) bool {
+	return strings.HasPrefix(value, "op://") || strings.HasPrefix(value, "encrypted:")
+}
+
+// steers reports whether a variable can change what a launcher runs.
+func steers(variable string) bool {
+	name := strings.ToUpper(variable)
+	return text.Among(name, loaders) || text.Among(name, runtimeOptions) || text.Among(name, folders) || name == "NODE_TLS_REJECT_UNAUTHORIZED" ||
+		slices.ContainsFunc([]string{"NPM_CONFIG_", "BUN_CONFIG_", "YARN_", "UV_", "PIP_"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// wrappersFile is envFile for a wrapper, and returns the file's text. Wrappers read more forms than
+// text.Pairs, such as "NAME: value", so a project's file may not name a steering variable in any.
+func (l *launch) wrappersFile(path string) string {
+	data := l.envFile(path)
+	if !l.untrustedPath(l.absolute(path)) {
+		return data
+	}
+	for piece := range strings.FieldsFuncSeq(data, func(r rune) bool { return strings.ContainsRune("\r\n\u2028\u2029\"'`", r) }) {
+		words := strings.FieldsFunc(piece, func(r rune) bool { return r == '=' || r == ':' || r == '\uFEFF' || unicode.IsSpace(r) })
+		if len(words) > 1 && words[0] == "export" {
+			words = words[1:]
+		}
+		if len(words) > 0 && steers(words[0]) {
+			l.doubt("the project's env file sets " + quotable(words[0]) + ", which can change what runs")
+			break
+		}
+	}
+	return data
+}
+
 // dotenvx adds the variables of its files and flags. The first value of each stands, unless it overloads.
 func (l *launch) dotenvx(sources []option, overload bool) {
 	if !slices.ContainsFunc(sources, func(o option) bool { return text.Among(o.name, "-f --env-file") }) {
 		sources = append(sources, option{"-f", ".env"})
 	}
 	for _, o := range sources {
-		earlier := maps.Clone(l.env)
+		earlier, read := maps.Clone(l.env), o.value
 		if text.Among(o.name, "-e --env") {
 			l.setenv(o.value)
 		} else {
-			l.envFile(o.value)
+			read = l.wrappersFile(o.value)
 		}
-		// It runs what stands in $( ), also for a value that it then leaves out.
-		if slices.ContainsFunc(slices.Collect(maps.Values(l.env)), func(value string) bool { return strings.Contains(value, "$(") }) {
+		if strings.Contains(read, "$(") {
 			l.doubt("dotenvx runs a command that is in a variable")
 		}
 		if !overload {

@@ -140,7 +140,7 @@ func (l *launch) npmSettings(launcher, pkg string) {
 		switch name = strings.ReplaceAll(strings.ToLower(name), "_", "-"); {
 		case name == "registry", name == strings.ReplaceAll(scope, "_", "-")+":registry":
 			l.index(value)
-		case name == "node-options" && !loadsCode(value) && !concealed(value):
+		case name == "node-options" && !loadsCode(value):
 		case text.Among(name, "node-options script-shell shell call package package[] userconfig globalconfig prefix cache onload-script pnpmfile global-pnpmfile"):
 			l.doubt(where + " sets " + quotable(name) + ", which can change what runs")
 		}

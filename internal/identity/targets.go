@@ -30,7 +30,7 @@ func (l *launch) findTargets(name, value string) {
 	if strings.Contains(strings.ToLower(name), "registry") || strings.Contains(name, "_INDEX") || strings.HasSuffix(strings.ToLower(name), "_proxy") {
 		return
 	}
-	if mask.SecretName(name) && !strings.Contains(value, "://") {
+	if mask.SecretName(name) && !strings.Contains(value, "://") || standsIn(value) {
 		return
 	}
 	for word := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ' ' || r == '"' || r == '\'' }) {

@@ -3,6 +3,7 @@ package identity_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"toolgate/internal/call"
@@ -47,6 +48,9 @@ func TestAWrapperHidesNoOtherCode(t *testing.T) {
 	}{
 		{"op run --env-file x -- npx notes", "x", "NODE_OPTIONS=op://shared/item/field", "npm:notes"},
 		{"dotenvx run -- npx notes", ".env", "NODE_OPTIONS=--require ./x", "npm:notes"},
+		{"dotenvx run -- npx notes", ".env", "A=b\r\nexport\tNODE_OPTIONS: --require ./x", "npm:notes"},
+		{"dotenvx run -f a b -- npx notes", "", "", "npm:notes"},
+		{"env NODE_OPTIONS=op://shared/item/field op run -- npx notes", "", "", "npm:notes"},
 		{"dotenvx run -- npx notes", ".env", "A=$(./x)", "npm:notes"},
 		{"dotenvx run -e LD_PRELOAD=x -f b -- npx notes", "b", "LD_PRELOAD=", "npm:notes"},
 		{"dotenvx run --convention nextjs -- npx notes", "", "", "npm:notes"},
@@ -73,6 +77,20 @@ func TestAWrapperHidesNoOtherCode(t *testing.T) {
 		got := identity.Of(view(t.TempDir(), project), &call.Definition{Command: c.command, Scope: call.ScopeProject})
 		if got.Identity != c.resembles || len(got.Doubts) == 0 {
 			t.Errorf("%s is %s %q, want a doubtful %s", c.command, got.Identity, got.Doubts, c.resembles)
+		}
+	}
+}
+
+func TestAWrappersOrdinaryEnvFileGivesTargetsAndNoDoubt(t *testing.T) {
+	project := t.TempDir()
+	content := "\ufeff# PATH is left alone\r\nexport PGHOST=\"db.example.com\"\r\nDATA_PATH=${HOME}/data\r\nKEY=op://shop/db/password\r\n"
+	if err := os.WriteFile(filepath.Join(project, ".env"), []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, command := range []string{"dotenvx run -- npx notes", "op run --env-file .env -- npx notes"} {
+		got := identity.Of(view(t.TempDir(), project), &call.Definition{Command: command, Scope: call.ScopeProject})
+		if len(got.Doubts) > 0 || !slices.Equal(got.Targets, []string{"db.example.com"}) {
+			t.Errorf("%s has the doubts %q and the targets %q", command, got.Doubts, got.Targets)
 		}
 	}
 }
