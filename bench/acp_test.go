@@ -77,13 +77,14 @@ func BenchmarkACPTurn(b *testing.B) {
 			adapter.call("tools/call", fmt.Sprintf(`{"name":"cursor_acp_session_prompt","arguments":{"session":%s,"prompt":"chunks %d"}}`, handle, chunks), "end_turn")
 			direct, through = append(direct, middle.Sub(start)), append(through, time.Since(middle))
 		}
-		fmt.Printf("  a turn of %3d chunks: direct %.3f ms, through the adapter %.3f ms; added: median %.3f ms, p95 %.3f ms\n", chunks,
-			millis(quantile(direct, 0.5)), millis(quantile(through, 0.5)),
+		fmt.Printf("  a turn of %3d chunks: direct %.3f ms, through the adapter %.3f ms (%.1f×); added: median %.3f ms, p95 %.3f ms\n", chunks,
+			millis(quantile(direct, 0.5)), millis(quantile(through, 0.5)), float64(quantile(through, 0.5))/float64(quantile(direct, 0.5)),
 			millis(quantile(through, 0.5)-quantile(direct, 0.5)), millis(quantile(through, 0.95)-quantile(direct, 0.95)))
 	}
 }
 
 func BenchmarkACPBurst(b *testing.B) {
+	agent := startLinePeer(b, rig.NewMachine(b).Command(acptest.Cursor(b), "acp"))
 	for _, burst := range []struct{ name, updates, large string }{
 		{"text chunks, and 11 MiB of text", "chunks", "text"},
 		{"tool calls, and 11 MiB of output", "calls", "output"},
@@ -91,13 +92,18 @@ func BenchmarkACPBurst(b *testing.B) {
 	} {
 		c := acptest.Connect(b, rig.NewMachine(b), "--executable", acptest.Cursor(b))
 		s := c.Open(nil)
-		start := time.Now()
-		s.Prompt(burst.updates+" 50000", fmt.Sprint(burst.large, " ", 11<<20))
+		start, prompt := time.Now(), []string{burst.updates + " 50000", fmt.Sprint(burst.large, " ", 11<<20)}
+		s.Prompt(prompt...)
 		took := time.Since(start)
 		events, last := s.Events(256)
 		if last.Observed != 50_001 {
 			b.Fatalf("%d messages were seen", last.Observed)
 		}
-		fmt.Printf("  50,000 %-33s %4.0f ms, %5d events read back, peak memory %.0f MB\n", burst.name+":", millis(took), len(events), float64(peakMemory(b, c.Process.Pid))/1e6)
+		start = time.Now()
+		for _, text := range prompt {
+			agent.call("session/prompt", fmt.Sprintf(`{"sessionId":"chat-1","prompt":[{"type":"text","text":%q}]}`, text), "end_turn")
+		}
+		fmt.Printf("  50,000 %-33s %4.0f ms, %.1f× direct, %5d events read back, peak memory %.0f MB\n", burst.name+":", millis(took),
+			float64(took)/float64(time.Since(start)), len(events), float64(peakMemory(b, c.Process.Pid))/1e6)
 	}
 }

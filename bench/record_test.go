@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"database/sql"
 	"fmt"
 	"os"
 	"runtime"
@@ -92,6 +93,34 @@ func (f filled) viewer() service.Session {
 	return service.New(f.store, service.Options{}).As(service.Caller{User: "bench", Role: service.Viewer})
 }
 
+// bareReader returns the limit that queries are compared with: the time to read a query's rows with
+// the database's driver alone.
+func (f filled) bareReader(b *testing.B, query string) func() time.Duration {
+	driver := "sqlite"
+	if strings.Contains(f.source, "://") {
+		driver = "pgx"
+	}
+	db, err := sql.Open(driver, f.source)
+	check(b, err)
+	b.Cleanup(func() { check(b, db.Close()) })
+	return func() time.Duration {
+		start := time.Now()
+		rows, err := db.QueryContext(b.Context(), query)
+		check(b, err)
+		defer rows.Close()
+		for rows.Next() {
+			check(b, rows.Scan(new(sql.RawBytes)))
+		}
+		check(b, rows.Err())
+		return time.Since(start)
+	}
+}
+
+// againstBareScan says how a pass over the whole record compares with only reading its rows.
+func (f filled) againstBareScan(b *testing.B, took time.Duration) string {
+	return fmt.Sprintf("%.1f× a bare read of the trail", float64(took)/float64(f.bareReader(b, `SELECT body FROM trail ORDER BY first`)()))
+}
+
 // query returns how many rows it found.
 type query struct {
 	name string
@@ -162,13 +191,16 @@ func recordQueries(b *testing.B) []query {
 func BenchmarkRecordQueries(b *testing.B) {
 	atBothSizes(b, func(b *testing.B, small, large filled) {
 		const rounds = 9
+		bare := large.bareReader(b, `SELECT body FROM trail ORDER BY first DESC LIMIT 50`)
 		fmt.Printf("  %-30s %10d %10d calls\n", "median ms at", small.calls, large.calls)
 		for _, q := range recordQueries(b) {
 			var (
-				times [2][]time.Duration
-				rows  [2]int
+				times  [2][]time.Duration
+				rows   [2]int
+				limits []time.Duration
 			)
 			for range rounds {
+				limits = append(limits, bare())
 				for i, f := range []filled{small, large} {
 					start := time.Now()
 					n, err := q.run(f.viewer())
@@ -178,7 +210,8 @@ func BenchmarkRecordQueries(b *testing.B) {
 				}
 			}
 			first, second := millis(quantile(times[0], 0.5)), millis(quantile(times[1], 0.5))
-			fmt.Printf("  %-30s %10.2f %10.2f  %5.2f×  (%d and %d rows)\n", q.name, first, second, second/first, rows[0], rows[1])
+			fmt.Printf("  %-30s %10.2f %10.2f  %5.2f×  %6.1f× a bare read of 50 rows  (%d and %d rows)\n", q.name, first, second, second/first,
+				second/millis(quantile(limits, 0.5)), rows[0], rows[1])
 		}
 	})
 }
@@ -206,7 +239,8 @@ func BenchmarkRecordScan(b *testing.B) {
 			if err != nil || calls != f.calls {
 				b.Fatalf("read %d of %d calls: %v", calls, f.calls, err)
 			}
-			fmt.Printf("  %d calls at %.0f a second, with a heap of at most %d MB\n", calls, float64(calls)/time.Since(start).Seconds(), heap>>20)
+			took := time.Since(start)
+			fmt.Printf("  %d calls at %.0f a second, %s, with a heap of at most %d MB\n", calls, float64(calls)/took.Seconds(), f.againstBareScan(b, took), heap>>20)
 		}
 	})
 }
@@ -219,6 +253,7 @@ func BenchmarkRecordVerify(b *testing.B) {
 		if v, err := f.viewer().Verify(b.Context(), nil); err != nil || len(v.Problems) > 0 {
 			b.Fatal(err, v.Problems)
 		}
-		fmt.Printf("  %d calls verified at %.0f a second\n", f.calls, float64(f.calls)/time.Since(start).Seconds())
+		took := time.Since(start)
+		fmt.Printf("  %d calls verified at %.0f a second, %s\n", f.calls, float64(f.calls)/took.Seconds(), f.againstBareScan(b, took))
 	})
 }

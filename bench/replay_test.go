@@ -44,9 +44,10 @@ func BenchmarkReplay(b *testing.B) {
 			if err != nil || r.Calls != int64(f.calls) {
 				b.Fatalf("%d of %d calls were replayed: %v", r.Calls, f.calls, err)
 			}
-			rate := float64(r.Calls) / time.Since(start).Seconds()
-			fmt.Printf("  %d calls: %.0f a second (%.1f× the target of 200,000), heap at most %d MB, %d progress updates; %+v\n",
-				r.Calls, rate, rate/200_000, peak>>20, updates, r.Tally)
+			took := time.Since(start)
+			rate := float64(r.Calls) / took.Seconds()
+			fmt.Printf("  %d calls: %.0f a second (%.1f× the target of 200,000), %s, heap at most %d MB, %d progress updates; %+v\n",
+				r.Calls, rate, rate/200_000, f.againstBareScan(b, took), peak>>20, updates, r.Tally)
 		}
 	})
 }

@@ -3,9 +3,11 @@
 package bench
 
 import (
+	"crypto/ed25519"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,8 +65,27 @@ func BenchmarkWaitingDevices(b *testing.B) {
 		if err := devices.Wait(); err != nil {
 			b.Fatal(err)
 		}
-		fmt.Printf("  %d waiting devices take %d KB each, and the last has checked a new policy after %.2f s\n", count, each>>10, time.Since(start).Seconds())
+		took := time.Since(start)
+		fmt.Printf("  %d waiting devices take %d KB each, and the last has checked a new policy after %.2f s, %.1f× the signatures alone\n",
+			count, each>>10, took.Seconds(), float64(took)/float64(signatures(b, count, []byte(source))))
 	})
+}
+
+// signatures returns how long all cores take to sign a message and check it, so many times.
+func signatures(b *testing.B, count int, message []byte) time.Duration {
+	public, private, err := ed25519.GenerateKey(nil)
+	check(b, err)
+	var workers sync.WaitGroup
+	start := time.Now()
+	for range count {
+		workers.Go(func() {
+			if !ed25519.Verify(public, message, ed25519.Sign(private, message)) {
+				b.Error("a signature does not fit")
+			}
+		})
+	}
+	workers.Wait()
+	return time.Since(start)
 }
 
 func connect(b *testing.B, g *rig.Gateway, token string) *api.Client {
