@@ -47,7 +47,7 @@ func commandScript() []step {
 		{line: "policy suggest", want: "server-01"},
 		{line: "policy replay policy.yaml", want: "calls"},
 
-		{line: "log", want: "tool_"},
+		{line: "log", want: "STATUS"},
 		{line: "log --limit 0", want: "rare"},
 		{line: "log --limit 0 --json", want: "rare"},
 		{line: "log --contains no-such-text", want: "No call matches"},
@@ -118,8 +118,8 @@ func commandScript() []step {
 		step{line: "acp package"},
 		step{line: "serve --addr 127.0.0.1:0", want: "listening"},
 		step{line: "log import -", input: "$payloads"},
-		step{line: "sync", want: "Every call"},
 		step{line: "enroll $gateway --token $enroll", want: "Enrolled"},
+		step{line: "sync", want: "Every call"},
 		step{line: "unenroll", want: "Left"},
 	)
 }
@@ -200,6 +200,9 @@ func commandWorld(b *testing.B, size int) world {
 	return world{v, func(s step) (string, time.Duration) {
 		cmd := m.Command("toolgate", strings.Fields(s.line)...)
 		cmd.Stdin = strings.NewReader(s.input)
+		if strings.HasPrefix(s.line, "log import") {
+			defer m.Toolgate("sync") // or the calls would be recorded in the background, during the next steps
+		}
 		return converse(b, cmd)
 	}}
 }
