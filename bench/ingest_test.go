@@ -35,7 +35,7 @@ func BenchmarkIngest(b *testing.B) {
 	var opa, bare float64
 	b.Run("OPA", func(b *testing.B) { opa = opaRate(b, calls/10) })
 	b.Run("Bare", func(b *testing.B) {
-		address := listen(b, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
+		address := bareHandler(b)
 		rounds := max(1, calls/10/storetest.People)
 		bare = float64(rounds*storetest.People) / flood(b, address, "", uploads(b, address, make([]fleet.Admission, storetest.People), rounds, 1)).Seconds()
 		fmt.Printf("  a bare handler that drops each upload: %.0f uploads a second\n", bare)

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -49,9 +50,20 @@ func listen(b *testing.B, h http.Handler) string {
 	return listener.URL
 }
 
-// bareHandler is the limit that routes and pages are compared with.
+// bareHandler answers every request with nothing.
 func bareHandler(b *testing.B) string {
-	return listen(b, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	return listen(b, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // the sender sees a failure
+	}))
+}
+
+// bareRequest is the limit that routes and pages are compared with.
+func bareRequest(b *testing.B) func() time.Duration {
+	address := bareHandler(b)
+	return func() time.Duration {
+		_, took := fetch(b, http.MethodGet, address, "", "")
+		return took
+	}
 }
 
 // addDevices brings the number of devices up to count. Their ids are device0 and so on.

@@ -53,23 +53,20 @@ func BenchmarkPages(b *testing.B) {
 	atBothSizes(b, func(b *testing.B, small, large filled) {
 		const rounds = 7
 		sites := [2]site{serveDashboard(b, small), serveDashboard(b, large)}
-		bare := bareHandler(b)
-		fmt.Printf("  %-30s %10d %10d calls\n", "median ms at", small.calls, large.calls)
+		limit := limitMillis(bareRequest(b))
+		fmt.Printf("  %-30s %10d %10d calls; a bare handler takes %.2f ms\n", "median ms at", small.calls, large.calls, limit)
 		var slowest, steepest float64
 		for n, page := range sites[0].pages() {
 			var times [2][]time.Duration
-			var limits []time.Duration
 			for range rounds {
 				for i, s := range sites {
 					_, took := fetch(b, http.MethodGet, s.url+s.pages()[n][1], s.token, "")
 					times[i] = append(times[i], took)
 				}
-				_, took := fetch(b, http.MethodGet, bare, "", "")
-				limits = append(limits, took)
 			}
 			first, second := millis(quantile(times[0], 0.5)), millis(quantile(times[1], 0.5))
 			slowest, steepest = max(slowest, second), max(steepest, second/first)
-			fmt.Printf("  %-30s %10.1f %10.1f  %5.2f×  %5.0f× a bare handler\n", page[0], first, second, second/first, second/millis(quantile(limits, 0.5)))
+			fmt.Printf("  %-30s %10.1f %10.1f  %5.2f×  %5.0f× a bare handler\n", page[0], first, second, second/first, second/limit)
 		}
 		fmt.Printf("  slowest page %.0f ms (aim: 200), largest ratio %.2f× (aim: 2)\n", slowest, steepest)
 	})

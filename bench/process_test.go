@@ -78,6 +78,15 @@ func race(b *testing.B, rounds int, targets ...target) {
 	}
 }
 
+// limitMillis returns the median of many runs of something short.
+func limitMillis(run func() time.Duration) float64 {
+	times := make([]time.Duration, 101)
+	for i := range times {
+		times[i] = run()
+	}
+	return millis(quantile(times, 0.5))
+}
+
 func quantile(times []time.Duration, q float64) time.Duration {
 	return slices.Sorted(slices.Values(times))[int(q*float64(len(times)-1))]
 }

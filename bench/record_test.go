@@ -191,16 +191,14 @@ func recordQueries(b *testing.B) []query {
 func BenchmarkRecordQueries(b *testing.B) {
 	atBothSizes(b, func(b *testing.B, small, large filled) {
 		const rounds = 9
-		bare := large.bareReader(b, `SELECT body FROM trail ORDER BY first DESC LIMIT 50`)
-		fmt.Printf("  %-30s %10d %10d calls\n", "median ms at", small.calls, large.calls)
+		limit := limitMillis(large.bareReader(b, `SELECT body FROM trail ORDER BY first DESC LIMIT 50`))
+		fmt.Printf("  %-30s %10d %10d calls; a bare read of 50 rows takes %.3f ms\n", "median ms at", small.calls, large.calls, limit)
 		for _, q := range recordQueries(b) {
 			var (
-				times  [2][]time.Duration
-				rows   [2]int
-				limits []time.Duration
+				times [2][]time.Duration
+				rows  [2]int
 			)
 			for range rounds {
-				limits = append(limits, bare())
 				for i, f := range []filled{small, large} {
 					start := time.Now()
 					n, err := q.run(f.viewer())
@@ -210,8 +208,7 @@ func BenchmarkRecordQueries(b *testing.B) {
 				}
 			}
 			first, second := millis(quantile(times[0], 0.5)), millis(quantile(times[1], 0.5))
-			fmt.Printf("  %-30s %10.2f %10.2f  %5.2f×  %6.1f× a bare read of 50 rows  (%d and %d rows)\n", q.name, first, second, second/first,
-				second/millis(quantile(limits, 0.5)), rows[0], rows[1])
+			fmt.Printf("  %-30s %10.2f %10.2f  %5.2f×  %6.1f× the bare read  (%d and %d rows)\n", q.name, first, second, second/first, second/limit, rows[0], rows[1])
 		}
 	})
 }

@@ -96,12 +96,7 @@ const routeRounds = 5
 // upload has 50 calls, and a report 50 servers.
 func BenchmarkRoutes(b *testing.B) {
 	onBothDatabases(b, func(b *testing.B, database storetest.Database) {
-		bare := bareHandler(b)
-		limit := func() time.Duration {
-			_, took := fetch(b, http.MethodGet, bare, "", "")
-			return took
-		}
-		grow(b, routeRounds, routeScript(), "a bare handler", limit, [2]world{routeWorld(b, database(b), 1), routeWorld(b, database(b), 10)})
+		grow(b, routeRounds, routeScript(), "a bare handler", bareRequest(b), [2]world{routeWorld(b, database(b), 1), routeWorld(b, database(b), 10)})
 	})
 }
 
