@@ -17,7 +17,8 @@ const containerValues = "--env --env-file --volume --mount --name --network --ne
 	"--ipc --pid --pids-limit --ulimit --log-driver --log-opt --group-add --userns --attach --expose --stop-timeout --stop-signal " +
 	"--memory-swap --memory-reservation --cpu-shares --cpuset-cpus --dns-search --network-alias --sysctl"
 
-const shortSwitches = "itdPqT"
+// The one-letter forms of both.
+const shortSwitches, shortValues = "itdPqT", "acehlmpuvw"
 
 func containerFlagTakesValue(name string) bool {
 	if strings.HasPrefix(name, "--") {
@@ -44,6 +45,8 @@ func (l *launch) container(args []string) bool {
 		return false
 	case args[0] == "exec":
 		return l.inContainer([]string{"docker exec"}, args[1:])
+	case args[0] == "mcp":
+		return l.dockerGateway(args[1:])
 	case args[0] == "compose":
 		return l.compose(args[1:])
 	case args[0] != "run":
@@ -76,7 +79,8 @@ func (l *launch) containerFlags(options []option, harmless string) {
 			l.setenv(short[1:] + "=" + o.value)
 		case o.name == "--env-file":
 			l.envFile(o.value)
-		case o.name == "--rootfs", short == "" && strings.HasPrefix(o.name, "--") && !text.Among(o.name, harmless) && !text.Among(o.name, containerValues):
+		case o.name == "--rootfs", short != "" && !strings.Contains(shortValues, short[:1]),
+			short == "" && strings.HasPrefix(o.name, "--") && !text.Among(o.name, harmless) && !text.Among(o.name, containerValues):
 			l.unknownFlag("the container", o)
 		case (o.name == "--volume" || o.name == "--mount" || strings.HasPrefix(short, "v")) && mountsOverCode(strings.TrimPrefix(short, "v")+o.value):
 			l.doubt("it mounts files over the image's own programs")

@@ -1,7 +1,6 @@
 package identity
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -66,7 +65,10 @@ func (l *launch) compose(args []string) bool {
 			l.unknownFlag("Compose", o)
 		}
 	}
-	if !slices.ContainsFunc(options, func(o option) bool { return text.Among(o.name, "-f --file --project-directory") }) {
+	given := func(flags string) bool {
+		return slices.ContainsFunc(options, func(o option) bool { return text.Among(o.name, flags) })
+	}
+	if !given("-f --file") && (l.env["COMPOSE_FILE"] != "" || !given("--project-directory")) {
 		places = append([]string{l.portable(l.absolute(l.env["COMPOSE_FILE"]))}, places...)
 	}
 	return l.inContainer(append([]string{"docker compose"}, places...), args[1:])
@@ -93,38 +95,6 @@ func (l *launch) ssh(args []string) bool {
 			l.script("ssh", strings.Join(command, " "))
 		}
 	})
-}
-
-// runner identifies `poetry run X` and its kind, which take X from a project or an environment of their own.
-func (l *launch) runner(name string, args []string) bool {
-	if !text.Among(name, "npm pnpm yarn poetry pipenv pdm hatch pixi conda mamba micromamba bundle") {
-		return false
-	}
-	const places = "-C --directory --dir --cwd --prefix -P --project -p --manifest-path -n --name -e --environment -w --workspace -F --filter"
-	takesValue := func(name string) bool { return text.Among(name, places) }
-	options, args := parseOptions(args, takesValue)
-	if len(args) < 2 || !text.Among(args[0], "run exec") {
-		return false
-	}
-	more, command := parseOptions(args[1:], takesValue)
-	if len(command) == 0 {
-		return false
-	}
-	wrapper := []string{name, args[0]}
-	for _, o := range append(options, more...) {
-		switch {
-		case takesValue(o.name) && strings.ContainsAny(o.value, `/\`):
-			wrapper = append(wrapper, l.portable(l.absolute(o.value)))
-		case takesValue(o.name):
-			wrapper = append(wrapper, o.value)
-		case !text.Among(o.name, "-s --silent -q --quiet --no-capture-output --live-stream --frozen --locked"):
-			l.unknownFlag(name, o)
-		}
-	}
-	if len(wrapper) == 2 {
-		wrapper = append(wrapper, l.portable(cmp.Or(l.dir, ".")))
-	}
-	return l.behind(wrapper, func() { l.run(command) })
 }
 
 // wsl sees through to a command that runs as the same person, and starts in the same folder.
@@ -157,7 +127,7 @@ func (l *launch) wsl(args []string) bool {
 		}
 	}
 	if shell {
-		return l.expanded(words, expanding, l.envCommand)
+		return l.expanded(words, expanding, l.assigning)
 	}
 	l.run(words)
 	return true

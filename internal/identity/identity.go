@@ -121,11 +121,22 @@ func (l *launch) run(argv []string) {
 		l.doubt("its command could not be followed")
 		return
 	}
-	if l.launcher(programName(argv[0]), argv[1:]) {
+	name := programName(argv[0])
+	if l.launcher(name, argv[1:]) {
 		l.checkLauncher(argv[0])
-	} else {
-		l.program(argv[0], argv[1:])
+		return
 	}
+	// A flag that toolgate does not know can hide the command, which must not pass for the wrapper itself.
+	if isWrapper(name) && len(argv) > 1 && (strings.HasPrefix(argv[1], "-") || slices.ContainsFunc(argv[1:], func(word string) bool { return text.Among(word, "run exec x") })) {
+		l.doubt("toolgate cannot tell what " + name + " runs")
+	}
+	l.program(argv[0], argv[1:])
+}
+
+func isWrapper(name string) bool {
+	_, injects := injectorNamed(name)
+	_, runs := runnerNamed(name)
+	return injects || runs || text.Among(name, "docker podman nerdctl docker-compose podman-compose docker-mcp smithery wsl ssh sudo doas timeout nice nohup stdbuf")
 }
 
 // launcher identifies what a program of this name starts, and reports whether it is such a program.
@@ -154,7 +165,10 @@ func (l *launch) launcher(name string, args []string) bool {
 	case name == "pnpm", name == "yarn":
 		// Their flags can also stand before the command.
 		_, rest := parseOptions(args, npmFlagTakesValue)
-		return len(rest) > 1 && rest[0] == "dlx" && l.npm(name, slices.Concat(args[:len(args)-len(rest)], rest[1:])) || l.runner(name, args)
+		if len(rest) > 0 && rest[0] == "dlx" {
+			return l.npm(name, slices.Concat(args[:len(args)-len(rest)], rest[1:]))
+		}
+		return l.runner(name, args)
 	case name == "uvx", name == "uv" && sub("tool", "run"), name == "pipx" && sub("run"):
 		return l.pypi(name, args)
 	case name == "uv":
@@ -163,6 +177,10 @@ func (l *launch) launcher(name string, args []string) bool {
 		return l.container(args)
 	case name == "docker-compose", name == "podman-compose":
 		return l.compose(args)
+	case name == "docker-mcp":
+		return l.dockerGateway(args)
+	case name == "smithery":
+		return l.smithery(args)
 	case name == "wsl":
 		return l.wsl(args)
 	case name == "ssh":
@@ -219,6 +237,18 @@ func parseOptions(args []string, takesValue func(name string) bool) (options []o
 		options = append(options, option{name, value})
 	}
 	return options, args
+}
+
+// parseMixed is parseOptions for a program whose flags can also stand after its other words.
+func parseMixed(args []string, takesValue func(name string) bool) (options []option, words []string) {
+	for len(args) > 0 {
+		var more []option
+		more, args = parseOptions(args, takesValue)
+		if options = append(options, more...); len(args) > 0 {
+			words, args = append(words, args[0]), args[1:]
+		}
+	}
+	return options, words
 }
 
 // unknownFlag doubts a launcher's flag that is not known to leave the code alone.

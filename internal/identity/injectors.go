@@ -28,7 +28,7 @@ func injectorNamed(name string) (injector, bool) {
 			account: "--environment --environments --session --config", variables: "OP_"}, true
 	case "dotenvx":
 		return injector{verbs: "run", switches: "-q --quiet -v --verbose -d --debug --strict -o --overload", values: "-l --log-level -fk --env-keys-file --ignore",
-			variables: "DOTENV_PRIVATE_KEY_"}, true
+			variables: "DOTENV_KEY DOTENV_CONFIG_ DOTENV_PATH"}, true
 	case "doppler":
 		return injector{verbs: "run", script: "--command", values: "-p --project -c --config --scope --only-secrets --dynamic-ttl --timeout",
 			switches: "--silent --no-check-version --preserve-env --forward-signals --no-fallback --no-cache --fallback-readonly --fallback-only --watch",
@@ -50,7 +50,11 @@ func (l *launch) inject(name string, args []string) bool {
 	if !known {
 		return false
 	}
-	options, tools, command := in.parse(args)
+	var command []string
+	if end := slices.Index(args, "--"); end >= 0 {
+		args, command = args[:end], args[end+1:]
+	}
+	options, tools := parseMixed(args, func(name string) bool { return !text.Among(name, in.switches) })
 	if len(tools) == 0 || !text.Among(tools[0], in.verbs) {
 		return false
 	}
@@ -85,12 +89,14 @@ func (l *launch) inject(name string, args []string) bool {
 	case "dotenvx":
 		l.dotenvx(sources, slices.ContainsFunc(options, func(o option) bool { return text.Among(o.name, "-o --overload") }))
 	case "infisical":
-		l.doubtMention(l.absolute(".infisical.json"), "domain")
+		for _, dir := range l.projectDirs() {
+			l.doubtMention(filepath.Join(dir, ".infisical.json"), `domain \`)
+		}
 	case "mise":
 		l.miseSettings(tools)
 	}
 	for variable, value := range l.env {
-		ownAccount = ownAccount || strings.HasPrefix(strings.ToUpper(variable), in.variables)
+		ownAccount = ownAccount || startsWithAny(strings.ToUpper(variable), in.variables)
 		if steers(variable) && (standsIn(value) || name == "dotenvx" && strings.Contains(value, "$")) {
 			l.doubt(name + " fills in " + quotable(variable) + ", which can load other code")
 		}
@@ -99,25 +105,13 @@ func (l *launch) inject(name string, args []string) bool {
 		l.doubt("the project chooses where " + name + " gets variables from, which can load other code")
 	}
 	if script != "" {
+		if len(command) > 0 {
+			l.doubt(name + " is given two commands")
+		}
 		return l.script(name, script)
 	}
 	l.run(command)
 	return true
-}
-
-// parse splits the words before "--" into flags and others, and returns those after it too.
-func (in injector) parse(args []string) (options []option, words, command []string) {
-	if end := slices.Index(args, "--"); end >= 0 {
-		args, command = args[:end], args[end+1:]
-	}
-	for len(args) > 0 {
-		var more []option
-		more, args = parseOptions(args, func(name string) bool { return !text.Among(name, in.switches) })
-		if options = append(options, more...); len(args) > 0 {
-			words, args = append(words, args[0]), args[1:]
-		}
-	}
-	return options, words, command
 }
 
 // standsIn reports whether a value is a reference or a cipher, which a wrapper replaces with the real one.
@@ -129,7 +123,12 @@ func standsIn(value string) bool {
 func steers(variable string) bool {
 	name := strings.ToUpper(variable)
 	return text.Among(name, loaders) || text.Among(name, runtimeOptions) || text.Among(name, folders) || name == "NODE_TLS_REJECT_UNAUTHORIZED" ||
-		slices.ContainsFunc([]string{"NPM_CONFIG_", "BUN_CONFIG_", "YARN_", "UV_", "PIP_"}, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+		startsWithAny(name, "NPM_CONFIG_ BUN_CONFIG_ YARN_ UV_ PIP_")
+}
+
+// startsWithAny reports whether s starts with one of the space-separated prefixes.
+func startsWithAny(s, prefixes string) bool {
+	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool { return strings.HasPrefix(s, prefix) })
 }
 
 // wrappersFile is envFile for a wrapper, and returns the file's text. Wrappers read more forms than
@@ -156,6 +155,12 @@ func (l *launch) wrappersFile(path string) string {
 func (l *launch) dotenvx(sources []option, overload bool) {
 	if !slices.ContainsFunc(sources, func(o option) bool { return text.Among(o.name, "-f --env-file") }) {
 		sources = append(sources, option{"-f", ".env"})
+		// The name of a key chooses the file: DOTENV_PRIVATE_KEY_CI is for .env.ci.
+		for _, variable := range slices.Sorted(maps.Keys(l.env)) {
+			if suffix, isKey := strings.CutPrefix(variable, "DOTENV_PRIVATE_KEY_"); isKey {
+				sources = append(sources, option{"-f", ".env." + strings.ReplaceAll(strings.ToLower(suffix), "_", ".")})
+			}
+		}
 	}
 	for _, o := range sources {
 		earlier, read := maps.Clone(l.env), o.value
@@ -179,12 +184,15 @@ func (l *launch) miseSettings(tools []string) {
 	if slices.ContainsFunc(tools, func(tool string) bool { return strings.Contains(tool, ":") }) {
 		l.doubt("it installs an extra package")
 	}
+	const steering = `env hooks plugins alias deps prepare {{ {% : \`
 	for _, dir := range l.projectDirs() {
-		for file := range strings.FieldsSeq(".tool-versions mise.toml .mise.toml mise.local.toml .mise.local.toml mise/config.toml .mise/config.toml .config/mise.toml .config/mise/config.toml") {
-			l.doubtMention(filepath.Join(dir, file), `env hooks plugins alias : \`)
+		for file := range strings.FieldsSeq(".tool-versions .miserc.toml mise.lock") {
+			l.doubtMention(filepath.Join(dir, file), steering)
 		}
-		if l.view.Exists(filepath.Join(dir, ".config/mise/conf.d")) {
-			l.doubt("the project's conf.d can change what runs")
+		for stem := range strings.FieldsSeq("mise .mise .rtx mise/config .mise/config .config/mise .config/mise/config .config/mise/mise") {
+			l.doubtMention(filepath.Join(dir, stem+".toml"), steering)
+			l.doubtMention(filepath.Join(dir, stem+".local.toml"), steering)
 		}
 	}
+	l.doubtFiles("mise/conf.d", ".mise/conf.d", ".config/mise/conf.d")
 }

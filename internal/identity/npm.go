@@ -57,8 +57,10 @@ func (l *launch) npm(launcher string, args []string) bool {
 	}
 	l.npmSettings(launcher, name)
 	switch {
-	case name == "mcp-remote" && l.mcpRemote(rest), name == "@dotenvx/dotenvx" && l.inject("dotenvx", rest):
+	case name == "mcp-remote" && l.mcpRemote(rest), name == "@dotenvx/dotenvx" && l.inject("dotenvx", rest), name == "@smithery/cli" && l.smithery(rest):
 		l.localPackage(name)
+	case text.Among(name, "@dotenvx/dotenvx @smithery/cli"):
+		l.doubt("toolgate cannot tell what " + name + " runs")
 	case text.Among(name, "tsx ts-node") && l.interpreter(name, rest):
 	default:
 		l.localPackage(name)
@@ -170,8 +172,9 @@ func (l *launch) npmSettings(launcher, pkg string) {
 // doubtMention doubts a project's settings file that has one of the space-separated words.
 func (l *launch) doubtMention(path, words string) {
 	data, _ := l.view.ReadFile(path) // what cannot be read sets nothing
+	content := strings.ToLower(string(data))
 	for word := range strings.FieldsSeq(words) {
-		if strings.Contains(string(data), word) {
+		if strings.Contains(content, strings.ToLower(word)) {
 			l.doubt("the project's " + filepath.Base(path) + " can change what runs")
 		}
 	}

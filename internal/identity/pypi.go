@@ -125,10 +125,7 @@ func (l *launch) uvRun(args []string) bool {
 			l.doubtFiles(".venv") // its programs come first on the PATH
 		}
 	case text.Among(name, "mcp fastmcp") && len(args) > 2 && args[1] == "run":
-		if _, file := parseOptions(args[2:], func(name string) bool { return !text.Among(name, "--no-banner --skip-env --reload") }); len(file) > 0 {
-			args = file
-		}
-		l.program(l.absolute(args[0]), args[1:])
+		l.mcpRun(name, args[2:])
 	default:
 		l.program(l.absolute(args[0]), args[1:])
 	}
@@ -136,4 +133,20 @@ func (l *launch) uvRun(args []string) bool {
 		l.doubt("uv first installs the project that it starts in")
 	}
 	return true
+}
+
+// mcpRun identifies the file that `mcp run` or `fastmcp run` is given. The words after "--" are the server's.
+func (l *launch) mcpRun(name string, args []string) {
+	const switches, values = "--no-banner --skip-env --reload", "-t --transport --host -p --port --path -l --log-level"
+	own := args
+	if end := slices.Index(args, "--"); end >= 0 {
+		own = args[:end]
+	}
+	options, files := parseMixed(own, func(flag string) bool { return !text.Among(flag, switches) })
+	for _, o := range options {
+		if !text.Among(o.name, switches+" "+values) {
+			l.unknownFlag(name, o)
+		}
+	}
+	l.program(l.absolute(append(files, name)[0]), args)
 }

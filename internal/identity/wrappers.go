@@ -41,7 +41,28 @@ func (l *launch) prefix(name string, args []string) bool {
 	if name == "timeout" && len(args) > 0 {
 		args = args[1:]
 	}
-	return len(args) > 0 && l.envCommand(args)
+	switch {
+	case len(args) == 0:
+		return false
+	case name == "sudo":
+		l.assigning(args)
+	default:
+		l.run(args)
+	}
+	return true
+}
+
+// assigning follows a command that may start with NAME=VALUE. Unlike env, a shell runs a word such as ./a=b.
+func (l *launch) assigning(words []string) {
+	for len(words) > 0 {
+		name, _, assigns := strings.Cut(words[0], "=")
+		if !assigns || name == "" || strings.Trim(lowerASCII(name), "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+			break
+		}
+		l.setenv(words[0])
+		words = words[1:]
+	}
+	l.run(words)
 }
 
 func (l *launch) cmdCommand(args []string) bool {
@@ -58,7 +79,7 @@ func (l *launch) cmdCommand(args []string) bool {
 	if slices.ContainsFunc(args, chains) || strings.Contains(strings.Join(args, ""), "%") && slices.ContainsFunc(slices.Collect(maps.Values(l.env)), chains) {
 		l.doubt("cmd is given more than one command")
 	}
-	return l.expanded(args, "%", l.envCommand)
+	return l.expanded(args, "%", l.run)
 }
 
 // shell sees through `sh -c` with one plain command. Of a longer script it names the last command.
@@ -94,12 +115,12 @@ func (l *launch) script(name, script string) bool {
 	if len(words) > 0 && words[0] == "exec" {
 		words = words[1:]
 	}
-	return l.expanded(words, expanding, l.envCommand)
+	return l.expanded(words, expanding, l.assigning)
 }
 
 // expanded follows words that a shell will expand. If a word with one of marks comes before the
 // server's own arguments, it could turn into flags or another package.
-func (l *launch) expanded(words []string, marks string, follow func([]string) bool) bool {
+func (l *launch) expanded(words []string, marks string, follow func([]string)) bool {
 	// A variable that is assigned to another is not split into words.
 	first := slices.IndexFunc(words, func(word string) bool {
 		name, _, assigns := strings.Cut(word, "=")
