@@ -114,7 +114,7 @@ func (s *suggestion) check(format string, args ...any) {
 
 // withoutHeading removes what an earlier suggestion said about its own record.
 func withoutHeading(source string) string {
-	source = strings.ReplaceAll(strings.TrimPrefix(source, "\uFEFF"), "\r\n", "\n")
+	source = text.LineFeeds(strings.TrimPrefix(source, "\uFEFF"))
 	heading, rest, found := strings.Cut(source, headingEnd)
 	if !found || !strings.HasPrefix(heading, headingStart) {
 		return source

@@ -151,9 +151,10 @@ func TestASuggestionKeepsThePolicyAndLoosensNothing(t *testing.T) {
 			"rules:\r\n- id: work-deletes\r\n  tools: [drop_*]\r\n  action: deny\r\n  user_message: |\r\n    # No.\r\n\r\n# Scanning.\r\n" + scan,
 		"bracketed": "version: 1\nmode: observe\nunknown_servers: review\ngroups: {sre: {members: [a@example.com], mode: enforce}}\n" +
 			"servers: {work: {match: 'npm:w*'}} # Ours.\nrules: [{id: no, tools: [drop_*], action: deny}]\n" + scan,
-		"JSON":  `{"version": 1, "rules": [{"id": "no", "tools": ["drop_*"], "action": "deny"}], "scan": {"results": {"contacts": "withhold"}}}`,
-		"ended": "  version: 1\n  rules:\n      -   {id: no, tools: [drop_*],\n           action: deny}\n...\n",
-		"empty": "version: 1\nservers: {}\nrules:\n# Ours.\n" + scan,
+		"JSON":          `{"version": 1, "rules": [{"id": "no", "tools": ["drop_*"], "action": "deny"}], "scan": {"results": {"contacts": "withhold"}}}`,
+		"ended":         "  version: 1\n  rules:\n      -   {id: no, tools: [drop_*],\n           action: deny}\n...\n",
+		"stray returns": "version: 1\r\r\nrules:\r  - {id: no, tools: [drop_*], action: deny}\r\r\n# Ours.\r\r\n" + scan,
+		"empty":         "version: 1\nservers: {}\nrules:\n# Ours.\n" + scan,
 	} {
 		t.Run(name, func(t *testing.T) {
 			events := []call.Event{callTo("npm:wiki", "get"), callTo("npm:wiki", "delete_page"), callTo("npm:wiki", "drop_table"), callTo("npm:new", "get")}

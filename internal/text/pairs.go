@@ -6,7 +6,7 @@ import "strings"
 // libraries compile patterns when a program starts, which the hook cannot afford.
 func Pairs(data []byte) map[string]string {
 	pairs := map[string]string{}
-	rest := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	rest := LineFeeds(string(data))
 	for rest != "" {
 		line, after, _ := strings.Cut(rest, "\n")
 		name, value, found := strings.Cut(line, "=")

@@ -50,6 +50,11 @@ func Cut(s string, limit int) string {
 	return s[:limit] + "…"
 }
 
+// LineFeeds ends every line with a line feed, where it was CRLF or a carriage return alone.
+func LineFeeds(s string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
+}
+
 // Lines is Line for text that may keep its line breaks and tabs.
 func Lines(s string) string {
 	lines := strings.Split(strings.ReplaceAll(s, "\r\n", "\n"), "\n")

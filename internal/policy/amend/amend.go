@@ -28,7 +28,7 @@ func Apply(file string, src []byte, origin policy.Origin, changes ...Change) ([]
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	d := &document{file: file}
-	if content := strings.TrimSuffix(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\n"); content != "" {
+	if content := strings.TrimSuffix(text.LineFeeds(string(decoded)), "\n"); content != "" {
 		d.lines = strings.Split(content, "\n")
 	}
 	if err := d.parse(); err != nil {

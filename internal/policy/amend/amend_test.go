@@ -71,7 +71,7 @@ rules:
 # The end.
 `
 	windows := func(s string) string { return "\uFEFF" + strings.ReplaceAll(s, "\n", "\r\n") }
-	for src, want := range map[string]string{written: want, want: want, windows(written): windows(want)} {
+	for src, want := range map[string]string{written: want, want: want, strings.ReplaceAll(written, "\n", "\r"): want, windows(written): windows(want)} {
 		got, err := amend.Apply("p.yaml", []byte(src), policy.Machine, changes...)
 		if err != nil || string(got) != want {
 			t.Errorf("from\n%s\ngot %v\n%s", src, err, got)

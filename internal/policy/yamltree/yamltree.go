@@ -13,6 +13,8 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
+
+	"toolgate/internal/text"
 )
 
 const (
@@ -91,14 +93,14 @@ func Parse(src []byte) (doc Document, problem *Error) {
 			problem = &Error{1, "this is not valid YAML", syntaxAdvice}
 		}
 	}()
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(src) + "\n")
-	for i, line := range strings.Split(text, "\n") {
+	content := text.LineFeeds(string(src) + "\n")
+	for i, line := range strings.Split(content, "\n") {
 		if !utf8.ValidString(line) || strings.ContainsAny(line, "\x00"+innerColon) {
 			return doc, &Error{i + 1, "the file is not UTF-8 text", "save it as UTF-8"}
 		}
 	}
 	doc = Document{Top: &Node{Line: 1}, Comments: map[int]string{}}
-	tokens := slices.DeleteFunc(lexer.Tokenize(hideColons(text)), func(t *token.Token) bool {
+	tokens := slices.DeleteFunc(lexer.Tokenize(hideColons(content)), func(t *token.Token) bool {
 		t.Value = strings.ReplaceAll(t.Value, innerColon, ":")
 		if t.Type == token.CommentType {
 			doc.Comments[t.Position.Line] = "#" + t.Value
@@ -110,7 +112,7 @@ func Parse(src []byte) (doc Document, problem *Error) {
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if err != nil {
-		return doc, syntaxError(text, err)
+		return doc, syntaxError(content, err)
 	}
 	b := builder{anchors: map[string]*Node{}, limit: maxExpansion*len(src) + maxPath}
 	for _, document := range file.Docs {
