@@ -15,8 +15,10 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"toolgate/e2e/agenttest"
+	"toolgate/internal/fleet"
 	"toolgate/internal/record"
 	"toolgate/internal/rig"
+	"toolgate/internal/store/storetest"
 )
 
 // account is an OS user of an isolated machine.
@@ -83,7 +85,8 @@ func TestRealManagedMachine(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			agenttest.Isolated(t, func(m *rig.Machine) {
 				root, user := accounts(t, m)
-				g := rig.NewMachine(t).Serve()
+				database := storetest.SQLite(t)
+				g := rig.NewMachine(t).Serve("--db", database)
 				g.Admin.Toolgate("roster", "import", g.Admin.Write("people.csv", "email,account\nb@example.com,user\n"))
 				apply(g.Admin, policy)
 				token := g.Token("enroll")
@@ -108,6 +111,14 @@ func TestRealManagedMachine(t *testing.T) {
 					t.Errorf("want one device for root and one for the user:\n%s", devices)
 				}
 
+				// Root never syncs, so after an upgrade its last report is still the old release's.
+				for _, d := range lines[fleet.Device](t, g.Admin, "device", "list") {
+					if d.Accounts > 0 {
+						check(t, storetest.Open(t, database).SaveReport(t.Context(), d.ID, fleet.Report{Version: "0.1.0"}))
+					}
+				}
+				g.Admin.Toolgate("device", "rotate-key")
+
 				if out := user.must("cat /etc/toolgate/enrolment.json"); strings.Contains(out, token) || strings.Contains(out, "credential") {
 					t.Errorf("every account can read %s", out)
 				}
@@ -116,7 +127,8 @@ func TestRealManagedMachine(t *testing.T) {
 						t.Errorf("the user could %s: %s", escape, out)
 					}
 				}
-				root.must("toolgate uninstall --managed && toolgate unenroll && test ! -e /etc/toolgate")
+				rig.Contains(t, root.must("toolgate uninstall --managed && toolgate unenroll && test ! -e /etc/toolgate"), "until each runs 'toolgate unenroll'")
+				user.must("toolgate unenroll")
 			})
 		})
 	}

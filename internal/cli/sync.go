@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -93,12 +94,17 @@ func (a *app) enroll(ctx context.Context, f *enrollFlags) error {
 		Policy  int64  `json:"policy"`
 		Managed bool   `json:"managed"`
 	}{Gateway: f.Route.URL, Device: link.Enrolment.Device, User: a.owner().User, Policy: link.PolicyVersion()}
-	who := "this account"
+	who, as := "this account", "as "+enrolled.User
 	if f.managed || device.Administrator() && (device.Managed(a.view) || install.Managed(a.dir, a.view)) {
 		if enrolled.Managed, err = device.Share(a.dir, a.view); err != nil {
 			return err
 		}
 		who = "every account of this machine"
+		if f.Owner != "" {
+			as = "and " + f.Owner + " " + as
+		} else if f.User == "" && !strings.Contains(enrolled.User, "@") {
+			as = "each as its owner in the roster, else by its name"
+		}
 	}
 	if _, err := device.Sync(ctx, a.dir, a.view); err != nil {
 		a.warn("the first sync failed, and the next call will start another: %v", err)
@@ -106,7 +112,7 @@ func (a *app) enroll(ctx context.Context, f *enrollFlags) error {
 	if local, _ := active.Local.Read(a.dir); local != nil { // doctor reports a damaged one
 		a.warn("this machine's own policy (%s) still applies too, and can only make the gateway's stricter", local.File)
 	}
-	return done(a, enrolled, "Enrolled %s with %s, as %s. Version %d of its policy is in force.", who, enrolled.Gateway, enrolled.User, enrolled.Policy)
+	return done(a, enrolled, "Enrolled %s with %s, %s. Version %d of its policy is in force.", who, enrolled.Gateway, as, enrolled.Policy)
 }
 
 func (a *app) unenrollCommand() *cobra.Command {
@@ -119,8 +125,12 @@ func (a *app) unenrollCommand() *cobra.Command {
 			if err := a.upload(cmd.Context()); err != nil {
 				a.warn("the last calls did not reach the gateway, and will go into this machine's own record: %v", err)
 			}
+			managed := device.Managed(a.view)
 			if err := device.Leave(a.dir, a.view); err != nil {
 				return err
+			}
+			if managed {
+				a.warn("accounts that have already joined keep the gateway and its policy until each runs 'toolgate unenroll'")
 			}
 			return done(a, device.Summary{}, "Left the gateway. An admin can revoke the device with 'toolgate device revoke'.")
 		},
