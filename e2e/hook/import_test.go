@@ -41,3 +41,14 @@ func TestImportAddsOnlyWhatIsNew(t *testing.T) {
 		t.Errorf("another kind of file: exit %d, %s", status, said)
 	}
 }
+
+func TestImportReadsAnArrayOfPayloads(t *testing.T) {
+	t.Parallel()
+	l := newLaptop(t, ticketsPolicy)
+	// As jq --slurp --sort-keys writes it, with another key first than the agent had.
+	sorted := strings.Replace(l.sample("cursor/before-mcp-http.json"), "{", `{"a": 1,`, 1)
+	if _, said, status := l.Run("", "toolgate", "log", "import", l.Write("calls.json", "[\n  "+sorted+",\n  "+sorted+"]\n")); status != 0 || said != "" {
+		t.Fatalf("exit %d, %s", status, said)
+	}
+	l.wantLog("get_ticket allowed", "get_ticket allowed")
+}

@@ -110,8 +110,8 @@ func (im *importer) add(data jsontext.Value) {
 	}
 }
 
-// split is a bufio.SplitFunc for JSON objects. It steps over marks and spaces between them, and over
-// a payload that was cut short, as two hooks writing at once can leave one.
+// split is a bufio.SplitFunc for JSON objects. It steps over marks, spaces and an array's punctuation between
+// them, and over a payload that was cut short, as two hooks writing at once can leave one.
 func (im *importer) split(data []byte, atEOF bool) (advance int, token []byte, err error) {
 	step := func(n int) {
 		im.lines, im.next = im.next, im.next+bytes.Count(data[advance:advance+n], []byte("\n"))
@@ -128,7 +128,7 @@ func (im *importer) split(data []byte, atEOF bool) (advance int, token []byte, e
 			step(start)
 			continue
 		}
-		if blank := len(rest) - len(bytes.TrimLeft(rest, " \t\r\n\ufeff\x00")); blank > 0 {
+		if blank := len(rest) - len(bytes.TrimLeft(rest, " \t\r\n\ufeff\x00[,]")); blank > 0 {
 			step(blank)
 			continue
 		}
