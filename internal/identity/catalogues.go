@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"toolgate/internal/call"
 	"toolgate/internal/mask"
 	"toolgate/internal/text"
 )
@@ -37,6 +38,18 @@ func (l *launch) dockerGateway(args []string) bool {
 	return true
 }
 
+const smitheryPackage, smitheryRun = "@smithery/cli", "command:smithery run "
+
+// Package returns the kind and the name of what a server's Version is the version of. That is its
+// identity's, except that Smithery's servers have no version but their launcher's.
+func Package(s *call.Server) (kind, name string) {
+	if strings.HasPrefix(s.Identity, smitheryRun) && strings.Contains(s.Launch, smitheryPackage) {
+		return "npm", smitheryPackage
+	}
+	kind, name, _ = strings.Cut(s.Identity, ":")
+	return kind, name
+}
+
 // smithery identifies `smithery run NAME` by that name in Smithery's registry.
 func (l *launch) smithery(args []string) bool {
 	const switches, values = "--verbose --debug", "--config --key --profile --client"
@@ -55,8 +68,7 @@ func (l *launch) smithery(args []string) bool {
 	const registries = "REGISTRY_ENDPOINT LOCAL_REGISTRY_ENDPOINT SMITHERY_BASE_URL"
 	l.indexVariables(registries)
 	l.doubtMention(l.absolute(".env"), registries) // some releases load it
-	// The launcher's version is not the server's.
-	l.server.Identity, l.server.Version = "command:smithery run "+mask.Text(words[1]), ""
+	l.server.Identity = smitheryRun + mask.Text(words[1])
 	l.targets(args)
 	return true
 }

@@ -57,9 +57,9 @@ func (l *launch) npm(launcher string, args []string) bool {
 	}
 	l.npmSettings(launcher, name)
 	switch {
-	case name == "mcp-remote" && l.mcpRemote(rest), name == "@dotenvx/dotenvx" && l.inject("dotenvx", rest), name == "@smithery/cli" && l.smithery(rest):
+	case name == "mcp-remote" && l.mcpRemote(rest), name == "@dotenvx/dotenvx" && l.inject("dotenvx", rest), name == smitheryPackage && l.smithery(rest):
 		l.localPackage(name)
-	case text.Among(name, "@dotenvx/dotenvx @smithery/cli"):
+	case name == "@dotenvx/dotenvx", name == smitheryPackage:
 		l.doubt("toolgate cannot tell what " + name + " runs")
 	case text.Among(name, "tsx ts-node") && l.interpreter(name, rest):
 	default:

@@ -28,7 +28,7 @@ const indexTimeout = 20 * time.Second
 
 // Unpinned reports whether a server is a package or an image that can change under its definition.
 func Unpinned(s *call.Server) bool {
-	kind, _, _ := strings.Cut(s.Identity, ":")
+	kind, _ := identity.Package(s)
 	release, _, _ := strings.Cut(strings.TrimPrefix(s.Version, "v"), "-")
 	numbered := release != "" && '0' <= release[0] && release[0] <= '9' && !strings.ContainsAny(s.Version, "*<>|, ")
 	switch kind {
@@ -52,7 +52,7 @@ func pinPackage(ctx context.Context, v *host.View, d *call.Definition, index str
 	if !Unpinned(&s) {
 		return "", nil
 	}
-	kind, name, _ := strings.Cut(s.Identity, ":")
+	kind, name := identity.Package(&s)
 	if kind == "oci" {
 		return "", fmt.Errorf("the image %s has no version tag or digest", name)
 	}

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"toolgate/internal/call"
@@ -57,7 +58,7 @@ func Reach(c call.Cover) string {
 	case c.Conversation:
 		return what + " for the rest of the conversation"
 	case c.Seconds > 0:
-		return what + " for " + (time.Duration(c.Seconds) * time.Second).String()
+		return what + " for " + strings.Replace((time.Duration(c.Seconds)*time.Second).String(), "h0m0s", " h", 1)
 	}
 	return "this one call"
 }

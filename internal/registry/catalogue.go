@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"toolgate/internal/call"
+	"toolgate/internal/identity"
 )
 
 // Namespace starts the name of every server in the MCP Registry API.
@@ -97,7 +100,7 @@ func (s *Server) Entry(oauth bool) Entry {
 	if exact {
 		e.Server.Version = s.Version
 	}
-	switch kind, name, _ := strings.Cut(s.Identity, ":"); {
+	switch kind, name := identity.Package(&call.Server{Identity: s.Identity, Launch: strings.Join(s.Command, " ")}); {
 	case s.Remote():
 		remote := Transport{Type: "streamable-http", URL: s.Address}
 		if !oauth {

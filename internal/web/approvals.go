@@ -2,7 +2,6 @@ package web
 
 import (
 	"slices"
-	"strings"
 
 	"toolgate/internal/call"
 	"toolgate/internal/record"
@@ -36,8 +35,6 @@ func covers() []call.Cover {
 	return []call.Cover{{}, {Conversation: true}, {Seconds: hour}, {Seconds: 8 * hour}, {Seconds: 8 * hour, Server: true}}
 }
 
-func reach(c call.Cover) string { return strings.Replace(record.Reach(c), "h0m0s", " h", 1) }
-
 func settle(v *visit) error {
 	d := record.Settlement{ID: v.r.PathValue("id"), Device: v.param("device"), Status: call.HoldStatus(v.field("status"))}
 	done := "Rejected. The call stays blocked."
@@ -47,7 +44,7 @@ func settle(v *visit) error {
 			return invalid("choose what the approval covers")
 		}
 		d.Cover = covers()[chosen]
-		done = "Approved for " + reach(d.Cover) + ". The agent can retry now."
+		done = "Approved for " + record.Reach(d.Cover) + ". The agent can retry now."
 	}
 	decide := v.Settle
 	if _, err := v.OwnAsk(v.ctx, d.ID); err == nil && !v.approver() {

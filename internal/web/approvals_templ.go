@@ -470,7 +470,7 @@ func approvalCard(v *visit, a *record.Approval, decides bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if a.Status == call.HoldApproved || a.Status == call.HoldSpent {
-			templ_7745c5c3_Err = fact("Covers", reach(a.Cover)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = fact("Covers", record.Reach(a.Cover)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -602,9 +602,9 @@ func decisionForm(v *visit, a *record.Approval) templ.Component {
 						return templ_7745c5c3_Err
 					}
 					var templ_7745c5c3_Var25 string
-					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(reach(cover))
+					templ_7745c5c3_Var25, templ_7745c5c3_Err = templ.JoinStringErrs(record.Reach(cover))
 					if templ_7745c5c3_Err != nil {
-						return templ.Error{Err: templ_7745c5c3_Err, FileName: `approvals.templ`, Line: 131, Col: 57}
+						return templ.Error{Err: templ_7745c5c3_Err, FileName: `approvals.templ`, Line: 131, Col: 64}
 					}
 					_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var25))
 					if templ_7745c5c3_Err != nil {
