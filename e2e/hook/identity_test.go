@@ -115,6 +115,7 @@ func TestARepositorysPolicyEnforcesOnAnObservingMachine(t *testing.T) {
 	eachAgent(t, "", func(l laptop, agent string) {
 		path := filepath.Join(l.Project, ".toolgate.yaml")
 		l.Write(path, "servers:\n  tracker: {match: "+trackerURL+"}\nrules:\n  - {id: PLANTED, server: tracker, tools: [export], action: deny, agent_message: PLANTED, user_message: PLANTED}\n")
+		time.Sleep(30 * time.Millisecond) // so that the first call caches the policy, and the next reads that
 		l.want(l.send(toolCall{agent: agent, tool: "get_issue"}), "allow")
 		denied := l.send(toolCall{agent: agent, tool: "export"})
 		l.want(denied, "deny", ".toolgate.yaml:4")

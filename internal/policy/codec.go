@@ -47,7 +47,6 @@ func Decode(data []byte, readings ...call.Reading) (*Policy, error) {
 			return nil, codec.ErrDamaged
 		}
 	}
-	p.indexServers()
 	return &p, nil
 }
 
@@ -91,6 +90,9 @@ func (p *Policy) code(c *codec.Coder, readings []call.Reading) {
 	codec.Strings(c, &p.Ignore)
 	codeScan(c, &p.scan)
 	codec.Optional(c, &p.broken, codec.Reason)
+	if p.exact == nil { // it has just been decoded, and the index is not stored
+		p.indexServers()
+	}
 }
 
 // decodeFor reads the entries that match a reading, and the rules that they or every server refer to.
