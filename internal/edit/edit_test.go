@@ -115,6 +115,7 @@ func FuzzAnyKeyCanBeDeleted(f *testing.F) {
 		f.Add(c.after, c.name == "a.toml")
 	}
 	f.Add("{\"a\": 1 // c\n, \"b\": [\n1, /* d */ 2], // e\n\"c\": 3}", false)
+	f.Add("{//\n\"0\": {}\r} ", false)
 	f.Add("a = { b.c = 1, b.d = 2 }\n[[e]]\nf = 1\n[[e]]\n", true)
 	f.Fuzz(func(t *testing.T, src string, isTOML bool) {
 		_, path := scratch(t, map[bool]string{true: "a.toml", false: "a.json"}[isTOML], src)

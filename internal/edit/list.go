@@ -56,7 +56,7 @@ func (l list) drop(src string, i int) string {
 		src = splice(src, span{comma, comma + 1}, "")
 	}
 	rest := strings.TrimLeft(src[cut.end:], " \t")
-	lineEnds := rest[0] == '\r' || rest[0] == '\n'
+	lineEnds := rest[0] == '\n' || strings.HasPrefix(rest, "\r\n")
 	before := strings.TrimRight(src[:cut.start], " \t")
 	switch startsLine := strings.HasSuffix(before, "\n"); {
 	case startsLine && (lineEnds || !hasComma && !strings.ContainsAny(lineAt(src, len(before)-1), "/#")):
