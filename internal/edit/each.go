@@ -143,8 +143,26 @@ func (tomlSyntax) excerpts(src string, wanted map[jsontext.Pointer]int, depth in
 			found = append(found, part)
 		}
 		if last = place; place != "" {
-			found[len(found)-1].end = lineEnd(src, s.end)
+			found[len(found)-1].end = afterRemarks(src, lineEnd(src, s.end))
 		}
 	}
 	return slices.DeleteFunc(found, func(part excerpt) bool { return pieces[part.place] > 1 })
+}
+
+// afterRemarks steps from the end of a line over the comment lines below it, unless they lead straight
+// into another statement. They are often settings put aside, which must stay in their table.
+func afterRemarks(src string, end int) int {
+	for at := end; ; {
+		next := strings.IndexByte(src[at:], '\n') + 1
+		if next == 0 {
+			return at
+		}
+		switch line := strings.TrimSpace(lineAt(src, at+next)); {
+		case line == "":
+			return at
+		case line[0] != '#':
+			return end
+		}
+		at = lineEnd(src, at+next)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -114,11 +115,7 @@ func (f *File) Extend(values []jsontext.Value, keys ...string) error {
 	case len(values) == 0:
 		return nil
 	case isList && f.syntax == tomlSyntax{}:
-		items = slices.Clone(items)
-		for _, value := range values {
-			items = append(items, value)
-		}
-		return f.Set(items, keys...)
+		return f.extendTOML(items, values, keys)
 	case len(items) > 0:
 		return f.wrap(keys, f.accept(insertJSON(f.text, append(slices.Clip(keys), "-"), len(keys), values...)))
 	}
@@ -126,6 +123,35 @@ func (f *File) Extend(values []jsontext.Value, keys ...string) error {
 		return err
 	}
 	return f.Extend(values[1:], keys...)
+}
+
+// extendTOML leaves a list of strings as it is written, with its comments.
+func (f *File) extendTOML(items []any, values []jsontext.Value, keys []string) error {
+	if len(items) == 0 {
+		f.note.remember(keys, "[]")
+	}
+	all, written := slices.Clone(items), make([]string, len(values))
+	for i, value := range values {
+		var item any
+		if err := json.Unmarshal(value, &item); err != nil {
+			return f.wrap(keys, err)
+		}
+		all, written[i] = append(all, item), string(value)
+	}
+	if array, ok := wordList(f.text, keys, len(items)); ok {
+		indent, between := indentAt(f.text, array.start)+array.step(f.text), ", "
+		ownLine := array.multiline(f.text)
+		if ownLine {
+			indent = indentAt(f.text, array.items[len(items)-1].start)
+		}
+		if ownLine = ownLine || len(items) == 0 && lineEnd(f.text, array.start) < array.end; ownLine {
+			between = "," + newline(f.text) + indent
+		}
+		if f.rewritten(array.add(f.text, strings.Join(written, between), indent, " ", ownLine), all, keys) {
+			return nil
+		}
+	}
+	return f.Set(all, keys...)
 }
 
 // DeleteItems is Delete for several items of the array at a place, in about the time of one.
@@ -138,11 +164,17 @@ func (f *File) DeleteItems(indexes []int, keys ...string) error {
 	case doomed[0] < 0 || doomed[len(doomed)-1] >= len(items):
 		return f.wrap(keys, errors.New("the list is too short"))
 	case f.syntax == tomlSyntax{}:
-		var kept []any
+		if len(doomed) == len(items) && f.note.added(keys) {
+			return f.Delete(keys...)
+		}
+		kept := []any{}
 		for i, item := range items {
 			if _, found := slices.BinarySearch(doomed, i); !found {
 				kept = append(kept, item)
 			}
+		}
+		if array, ok := wordList(f.text, keys, len(items)); ok && f.rewritten(array.dropAll(f.text, doomed), kept, keys) {
+			return nil
 		}
 		return f.Set(kept, keys...)
 	}

@@ -59,6 +59,7 @@ type statement struct {
 	table  int      // how many of the keys name the table that it stands in; all of them for a header
 	value  span
 	inline []statement // the members of an inline table
+	words  []span      // the strings of an array
 }
 
 func (s statement) header() bool { return s.table == len(s.keys) }
@@ -94,9 +95,11 @@ func assignment(src string, node *unstable.Node, table []string) statement {
 	keys, keyEnd := keysOf(node, table)
 	s := statement{span: span{int(node.Raw.Offset), int(node.Raw.Offset + node.Raw.Length)}, keys: keys, table: len(table)}
 	s.value = span{skip(src, skip(src, keyEnd, false)+len("="), false), s.end}
-	if node.Value().Kind == unstable.InlineTable {
-		for member := node.Value().Children(); member.Next(); {
-			s.inline = append(s.inline, assignment(src, member.Node(), keys))
+	for children := node.Value().Children(); children.Next(); {
+		if child := children.Node(); node.Value().Kind == unstable.InlineTable {
+			s.inline = append(s.inline, assignment(src, child, keys))
+		} else if child.Kind == unstable.String {
+			s.words = append(s.words, span{int(child.Raw.Offset), int(child.Raw.Offset + child.Raw.Length)})
 		}
 	}
 	return s
@@ -121,6 +124,12 @@ func (s statement) list() list {
 		l.items = append(l.items, member.span)
 	}
 	return l
+}
+
+// wordList returns the layout of the array at a place, if it is n strings and nothing else.
+func wordList(src string, keys []string, n int) (list, bool) {
+	s, ok := enclosing(statements(src), keys)
+	return list{s.value, s.words}, ok && len(s.keys) == len(keys) && len(s.words) == n
 }
 
 func (t tomlSyntax) replace(src string, keys []string, value jsontext.Value) (string, error) {
@@ -152,7 +161,7 @@ func (tomlSyntax) insert(src string, keys []string, _ int, value jsontext.Value)
 		return "", errTOMLArray
 	}
 	if object, ok := v.Value.(*hujson.Object); ok {
-		return appendTable(src, keys, members(object)), nil
+		return appendTables(src, tableText(nl, keys, members(object)...)), nil
 	}
 	parent := keys[:len(keys)-1]
 	for _, s := range slices.Backward(all) {
@@ -164,17 +173,21 @@ func (tomlSyntax) insert(src string, keys []string, _ int, value jsontext.Value)
 	if len(parent) == 0 {
 		return line(0) + nl + src, nil
 	}
-	return appendTable(src, parent, []string{line(len(parent))}), nil
+	return appendTables(src, tableText(nl, parent, line(len(parent)))), nil
 }
 
-func appendTable(src string, keys, lines []string) string {
+func tableText(nl string, keys []string, lines ...string) string {
+	return strings.Join(append([]string{"[" + dotted(keys) + "]"}, lines...), nl)
+}
+
+func appendTables(src string, tables ...string) string {
 	nl := newline(src)
-	table := strings.Join(append([]string{"[" + dotted(keys) + "]"}, lines...), nl)
+	added := strings.Join(tables, nl+nl)
 	if src == "" {
-		return table + nl
+		return added + nl
 	}
 	at := len(strings.TrimSuffix(src, nl))
-	return splice(src, span{at, at}, nl+nl+table)
+	return splice(src, span{at, at}, nl+nl+added)
 }
 
 func (t tomlSyntax) remove(src string, keys []string) (string, error) {

@@ -40,8 +40,15 @@ type batch struct {
 
 	// The edits are grouped by the entry that they are in, such as a server's.
 	entries [][]string
-	edits   [][]func() error
-	groups  map[string]int
+	edits   []*edits
+	groups  map[string]*edits
+}
+
+// edits is what is to change in one entry.
+type edits struct {
+	set    []edit.Member
+	delete [][]string
+	lists  []func() error
 }
 
 // list is an array of rules in a file, and what is to become of it.
@@ -53,33 +60,37 @@ type list struct {
 
 func newBatch(f *edit.File) *batch {
 	return &batch{
-		File: f, lists: map[string]*list{}, groups: map[string]int{},
+		File: f, lists: map[string]*list{}, groups: map[string]*edits{},
 		blocks: sync.OnceValue(func() *suffixarray.Index { return suffixarray.New([]byte(f.Text())) }),
 	}
 }
 
-func (b *batch) later(keys []string, change func() error) {
+func (b *batch) editsAt(keys []string) *edits {
 	var entry []string
 	if len(keys) > 2 {
 		entry = keys[:2]
 	}
 	name := fmt.Sprintf("%q", entry)
-	i, known := b.groups[name]
-	if !known {
-		i, b.groups[name] = len(b.entries), len(b.entries)
-		b.entries, b.edits = append(b.entries, entry), append(b.edits, nil)
+	if b.groups[name] == nil {
+		b.groups[name] = new(edits)
+		b.entries, b.edits = append(b.entries, entry), append(b.edits, b.groups[name])
 	}
-	b.edits[i] = append(b.edits[i], change)
+	return b.groups[name]
+}
+
+func (b *batch) set(keys []string, value jsontext.Value) {
+	e := b.editsAt(keys)
+	e.set = append(e.set, edit.Member{Keys: keys, Value: value})
 }
 
 func (b *batch) write() error {
 	return cmp.Or(b.Each(b.entries, func(i int) error {
-		for _, change := range b.edits[i] {
-			if err := change(); err != nil {
-				return err
-			}
+		e := b.edits[i]
+		err := cmp.Or(b.SetAll(e.set), b.DeleteAll(e.delete))
+		for _, change := range e.lists {
+			err = cmp.Or(err, change())
 		}
-		return nil
+		return err
 	})...)
 }
 
@@ -94,8 +105,10 @@ func (b *batch) listOf(r agent.Rule) *list {
 		l.indexes[spelling(item)] = i
 	}
 	b.lists[name] = l
-	b.later(r.Keys, func() error {
-		if r.Form == agent.LastItem && len(l.drop) > 0 && len(l.drop) == len(items) {
+	e := b.editsAt(r.Keys)
+	e.lists = append(e.lists, func() error {
+		// An empty list is a setting too. It stays only if the person had it so.
+		if r.Form == agent.LastItem && len(l.drop) > 0 && len(l.drop) == len(items) && !b.WasEmpty(r.Keys...) {
 			return b.Delete(r.Keys...)
 		}
 		return cmp.Or(b.DeleteItems(l.drop, r.Keys...), b.Extend(l.add, r.Keys...))
@@ -119,7 +132,7 @@ func (b *batch) put(w *written) error {
 	switch r := w.Rule; r.Form {
 	case agent.Block: // rebuild writes it
 	case agent.Value:
-		b.later(r.Keys, func() error { return b.Set(r.Value, r.Keys...) })
+		b.set(r.Keys, r.Value)
 		return b.Get(&w.Was, r.Keys...)
 	default:
 		l := b.listOf(r)
@@ -133,9 +146,10 @@ func (b *batch) takeBack(w written) {
 	switch r := w.Rule; {
 	case r.Form == agent.Block: // rebuild leaves it out
 	case w.Was != nil:
-		b.later(r.Keys, func() error { return b.Set(w.Was, r.Keys...) })
+		b.set(r.Keys, w.Was)
 	case r.Form == agent.Value:
-		b.later(r.Keys, func() error { return b.Delete(r.Keys...) })
+		e := b.editsAt(r.Keys)
+		e.delete = append(e.delete, r.Keys)
 	default:
 		l := b.listOf(r)
 		l.drop = append(l.drop, l.indexes[spelling(plain(r))])

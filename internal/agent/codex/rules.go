@@ -87,23 +87,46 @@ func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
 }
 
 // Judge implements agent.Ruler. A definition holds the fields of all files, merged.
-func (Agent) Judge(*host.View) agent.Judge { return judge }
+func (Agent) Judge(*host.View) agent.Judge {
+	read := map[*call.Definition]*toolRules{}
+	return func(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+		if read[server] == nil {
+			read[server] = readToolRules(server)
+		}
+		return read[server].judge(server, tool, readOnly)
+	}
+}
 
-func judge(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
+// toolRules is what a server's entry says about its tools.
+type toolRules struct {
+	entry             rawjson.Object
+	modes             map[string]string
+	disabled, enabled []string
+}
+
+func readToolRules(server *call.Definition) *toolRules {
 	entry := rawjson.Members(server.Raw)
+	r := &toolRules{entry, map[string]string{}, rawjson.Strings(entry.Get("disabled_tools")), rawjson.Strings(entry.Get("enabled_tools"))}
+	for _, tool := range entry.Object("tools") {
+		r.modes[tool.Name] = rawjson.Members(tool.Value).String("approval_mode")
+	}
+	return r
+}
+
+func (r *toolRules) judge(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
 	listed := func(effect agent.Effect, key string) []agent.Ruling {
 		return []agent.Ruling{agent.Listed(effect, server.Source, "mcp_servers."+server.Name+"."+key)}
 	}
-	mode, key := entry.Object("tools", tool).String("approval_mode"), "tools."+tool+".approval_mode"
+	mode, key := r.modes[tool], "tools."+tool+".approval_mode"
 	if mode == "" {
-		mode, key = entry.String("default_tools_approval_mode"), "default_tools_approval_mode"
+		mode, key = r.entry.String("default_tools_approval_mode"), "default_tools_approval_mode"
 	}
 	switch {
-	case string(entry.Get("enabled")) == "false":
+	case string(r.entry.Get("enabled")) == "false":
 		return listed(agent.Denied, "enabled")
-	case slices.Contains(rawjson.Strings(entry.Get("disabled_tools")), tool):
+	case slices.Contains(r.disabled, tool):
 		return listed(agent.Denied, "disabled_tools")
-	case entry.Has("enabled_tools") && !slices.Contains(rawjson.Strings(entry.Get("enabled_tools")), tool):
+	case r.entry.Has("enabled_tools") && !slices.Contains(r.enabled, tool):
 		return listed(agent.Denied, "enabled_tools")
 	case mode == "approve":
 		return listed(agent.Runs, key)
