@@ -1,6 +1,8 @@
 package hold
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -33,6 +35,9 @@ var (
 )
 
 // Folder is the holds of one laptop, a file each. Every change is made under one lock, and spooled.
+//
+// A pending hold speaks only for its own call, so it also has an empty file, a tag, whose name says
+// which. That spares other calls from reading it. A hold without a tag is always read.
 type Folder struct{ dir state.Dir }
 
 // Open returns the holds in dir.
@@ -40,19 +45,45 @@ func Open(dir state.Dir) Folder { return Folder{dir} }
 
 // List returns the holds, oldest first.
 func (f Folder) List() ([]call.Hold, error) {
+	holds, _, err := f.read("")
+	return holds, err
+}
+
+// read is List. Given the digest of a key, it only counts the holds that are tagged with another.
+func (f Folder) read(only string) (holds []call.Hold, unread int, err error) {
 	entries, err := os.ReadDir(f.dir.Path(folder))
 	if err != nil && !host.Missing(err) {
-		return nil, err
+		return nil, 0, err
 	}
-	var holds []call.Hold
-	for _, entry := range entries {
+	for i, entry := range entries {
+		// In order of name, a tag follows its hold.
+		if only != "" && i+1 < len(entries) {
+			if id, tagged, _ := strings.Cut(entries[i+1].Name(), "."); id == entry.Name() && tagged != only {
+				unread++
+				continue
+			}
+		}
 		// A damaged file approves nothing, and its call raises a new hold.
 		if h, err := f.Get(entry.Name()); err == nil {
 			holds = append(holds, h)
 		}
 	}
 	slices.SortFunc(holds, func(a, b call.Hold) int { return a.Time.Compare(b.Time) })
-	return holds, nil
+	return holds, unread, nil
+}
+
+func digest(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (f Folder) tag(h *call.Hold) string { return f.dir.Path(folder, h.ID+"."+digest(h.Key)) }
+
+func (f Folder) untag(h *call.Hold) error {
+	if err := os.Remove(f.tag(h)); !host.Missing(err) {
+		return err
+	}
+	return nil
 }
 
 // Get returns one hold.
@@ -98,7 +129,7 @@ func (f Folder) Claim(want call.Hold, raise bool) (call.Hold, error) {
 		return call.Hold{}, err
 	}
 	defer lock.Close()
-	holds, err := f.List()
+	holds, unread, err := f.read(digest(want.Key))
 	if err != nil {
 		return call.Hold{}, err
 	}
@@ -112,6 +143,11 @@ func (f Folder) Claim(want call.Hold, raise bool) (call.Hold, error) {
 	}
 	if !raise {
 		return call.Hold{}, nil
+	}
+	if unread > 0 && len(holds)+unread >= MaxPending { // some may have expired
+		if holds, err = f.List(); err != nil {
+			return call.Hold{}, err
+		}
 	}
 	if len(slices.DeleteFunc(holds, func(h call.Hold) bool { return h.Status != call.HoldPending })) >= MaxPending {
 		return call.Hold{}, fmt.Errorf("%d calls are already waiting for approval", MaxPending)
@@ -146,7 +182,7 @@ func (f Folder) Sweep() error {
 	holds, err := f.List()
 	for _, h := range holds {
 		if time.Since(h.Expires) > kept {
-			err = errors.Join(err, os.Remove(f.dir.Path(folder, h.ID)))
+			err = errors.Join(err, f.untag(&h), os.Remove(f.dir.Path(folder, h.ID)))
 		}
 	}
 	return err
@@ -158,9 +194,15 @@ func (f Folder) lock() (*os.File, error) {
 
 // save waits for the disk, so that a power cut cannot bring back an approval that was spent.
 func (f Folder) save(h call.Hold) error {
+	if err := f.untag(&h); err != nil {
+		return err
+	}
 	data := codec.Append(nil, func(c *codec.Coder) { codec.Hold(c, &h) })
 	if err := atomicfile.Write(f.dir.Path(folder, h.ID), data, 0o600); err != nil {
 		return err
+	}
+	if h.Status == call.HoldPending {
+		_ = os.WriteFile(f.tag(&h), nil, 0o600) // without it, the hold is only slower to pass over
 	}
 	now := time.Now()
 	// The file is what counts. A spool that takes nothing is doctor's to report.
