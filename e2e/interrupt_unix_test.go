@@ -4,11 +4,14 @@ package e2e
 
 import (
 	"bytes"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"toolgate/internal/inspect/mcptest"
 	"toolgate/internal/rig"
 )
 
@@ -34,5 +37,32 @@ func TestOneSignalEndsACommandThatWaitsForInput(t *testing.T) {
 				t.Errorf("%s did not end at the first %v: %v", line, signal, err)
 			}
 		}
+	}
+}
+
+func TestAnInterruptedCallIsRecordedAsFailed(t *testing.T) {
+	m, pipe := rig.NewMachine(t), filepath.Join(t.TempDir(), "pipe")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	m.Toolgate("mcp", "add", "slow", "--agent", "cursor", "--", mcptest.Program(t))
+	cmd := m.Command("toolgate", "mcp", "call", "slow", "echo", "file="+pipe)
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	var writer *os.File
+	rig.Eventually(t, "the server reads the pipe", func() bool {
+		writer, _ = os.OpenFile(pipe, os.O_WRONLY|syscall.O_NONBLOCK, 0) // it fails until then
+		return writer != nil
+	})
+	defer writer.Close()
+	if err := cmd.Process.Signal(syscall.SIGINT); err != nil || cmd.Wait() == nil {
+		t.Fatalf("the call was not interrupted: %v", err)
+	}
+	if log := m.Toolgate("log"); !strings.Contains(log, "failed") {
+		t.Errorf("the record has no outcome:\n%s", log)
+	}
+	if _, err := writer.WriteString("x"); err == nil {
+		t.Error("the server is still running")
 	}
 }

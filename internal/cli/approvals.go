@@ -145,6 +145,8 @@ func (a *app) settle(cmd *cobra.Command, d record.Settlement, agree func(*call.H
 	switch {
 	case err == nil && (h.Action == call.Ask || !a.enrolled() || d.Status == call.HoldRejected):
 		if err = agree(&h); err == nil {
+			_, stop := catchSignal(cmd.Context()) // the hold and its record go together
+			defer stop()
 			h, err = folder.Settle(d.ID, d.Status, a.owner().User, d.Cover)
 		}
 	case err == nil && a.view.Getenv(tokenVariable) == "":

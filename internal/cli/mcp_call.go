@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -40,11 +41,13 @@ func (a *app) mcpCallCommand() *cobra.Command {
 			if answers != "" && json.Unmarshal([]byte(answers), &options.Answers) != nil {
 				return usagef("--answer must be a JSON object")
 			}
+			ctx, stop := catchSignal(cmd.Context()) // the record must say how the call ended
+			defer stop()
 			in := inspect.Invocation{Tool: args[1], Arguments: arguments}
 			if yes || a.interactive() {
-				in.Confirm = func(question string) bool { return yes || a.confirm(text.Line(question)+" Run it?") }
+				in.Confirm = func(question string) bool { return yes || a.confirmUntil(ctx, text.Line(question)+" Run it?") }
 			}
-			reply, err := m.Invoke(cmd.Context(), s, in, options)
+			reply, err := m.Invoke(ctx, s, in, options)
 			if err != nil {
 				return err
 			}
@@ -56,6 +59,18 @@ func (a *app) mcpCallCommand() *cobra.Command {
 	f.addConnection(cmd, time.Minute)
 	f.addLogin(cmd)
 	return cmd
+}
+
+// confirmUntil is confirm for a command that catches signals. The end of ctx is a no.
+func (a *app) confirmUntil(ctx context.Context, question string) bool {
+	answer := make(chan bool, 1)
+	go func() { answer <- a.confirm(question) }()
+	select {
+	case yes := <-answer:
+		return yes
+	case <-ctx.Done():
+		return false
+	}
 }
 
 // toolArguments reads one JSON object, "-" for one on standard input, or KEY=VALUE pairs in which a

@@ -38,7 +38,7 @@ func (a *app) policyCommand() *cobra.Command {
 		a.policyApplyCommand(),
 		a.policyShowCommand(),
 		a.policyHistoryCommand(),
-		a.policyRollbackCommand(),
+		windsDown(a.policyRollbackCommand()),
 		a.policySchemaCommand(),
 	)
 }

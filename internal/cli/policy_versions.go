@@ -95,6 +95,8 @@ func (a *app) applyPolicy(ctx context.Context, file string, d fleet.Draft) error
 	} else if err != nil {
 		return err
 	}
+	ctx, stop := catchSignal(ctx) // the history and the policy in force go together
+	defer stop()
 	client, err := a.namedGateway()
 	if err != nil {
 		return err
