@@ -71,6 +71,9 @@ func (l *launch) compose(args []string) bool {
 	if !given("-f --file") && (l.env["COMPOSE_FILE"] != "" || !given("--project-directory")) {
 		places = append([]string{l.portable(l.absolute(l.env["COMPOSE_FILE"]))}, places...)
 	}
+	if project := l.env["COMPOSE_PROJECT_NAME"]; project != "" && !given("-p --project-name") {
+		places = append(places, project)
+	}
 	return l.inContainer(append([]string{"docker compose"}, places...), args[1:])
 }
 
@@ -109,13 +112,15 @@ func (l *launch) wsl(args []string) bool {
 	shell := true
 	for _, o := range options {
 		switch {
-		case o.name == "-e", o.name == "--exec", o.name == "--shell-type" && o.value == "none":
+		case o.name == "-e", o.name == "--exec":
 			shell = false
+		case o.name == "--shell-type":
+			shell = o.value != "none" // the last one counts
 		case o.name == "--cd" && o.value == "~":
 			l.dir = l.home()
 		case o.name == "--cd":
 			l.dir = l.absolute(l.fromLinux(o.value))
-		case !text.Among(o.name, "-d --distribution --distribution-id -u --user --shell-type"):
+		case !text.Among(o.name, "-d --distribution --distribution-id -u --user"):
 			l.unknownFlag("wsl", o)
 		}
 	}

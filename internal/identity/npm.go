@@ -32,7 +32,17 @@ func (l *launch) npm(launcher string, args []string) bool {
 			l.index(o.value)
 		case !text.Among(o.name, npmHarmless) && (o.name != "--bun" || !strings.HasPrefix(launcher, "bun")):
 			l.unknownFlag(launcher, o)
+		default:
+			l.npmSwitch(launcher, o)
 		}
+	}
+	// npx expects a value after a negated switch. It takes the package for that, and reads on.
+	if n := len(options); launcher == "npx" && n > 0 && len(rest) > 1 && args[len(args)-len(rest)-1] != "--" &&
+		strings.HasPrefix(rest[1], "-") && strings.HasPrefix(options[n-1].name, "--no") && options[n-1].name != "--no-install" {
+		l.npmsOwnFlags(rest, "")
+	}
+	if launcher == "npm" && !slices.Contains(args[:len(args)-len(rest)], "--") {
+		l.npmsOwnFlags(rest, "")
 	}
 	command := ""
 	switch {
@@ -52,9 +62,6 @@ func (l *launch) npm(launcher string, args []string) bool {
 	if command != "" && !provides(name, command) {
 		l.doubt("it runs a program that may not be the package's own")
 	}
-	if launcher == "npm" && slices.ContainsFunc(rest, func(arg string) bool { return strings.HasPrefix(arg, "-") }) && !slices.Contains(args, "--") {
-		l.doubt("npm exec takes the flags after the package for its own")
-	}
 	l.npmSettings(launcher, name)
 	switch {
 	case name == "mcp-remote" && l.mcpRemote(rest), name == "@dotenvx/dotenvx" && l.inject("dotenvx", rest), name == smitheryPackage && l.smithery(rest):
@@ -67,6 +74,14 @@ func (l *launch) npm(launcher string, args []string) bool {
 		l.targets(rest)
 	}
 	return true
+}
+
+// npmSwitch doubts a switch with a value, which npm takes for the name of the package or script.
+func (l *launch) npmSwitch(launcher string, o option) {
+	boolean := text.Among(o.value, "true false") && !text.Among(o.name, "-q --quiet -s --silent --verbose") // those stand for a log level
+	if o.value != "" && !npmFlagTakesValue(o.name) && !boolean {
+		l.unknownFlag(launcher, o)
+	}
 }
 
 // splitNPM splits name@version.

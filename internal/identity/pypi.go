@@ -137,7 +137,7 @@ func (l *launch) uvRun(args []string) bool {
 
 // mcpRun identifies the file that `mcp run` or `fastmcp run` is given. The words after "--" are the server's.
 func (l *launch) mcpRun(name string, args []string) {
-	const switches, values = "--no-banner --skip-env --reload", "-t --transport --host -p --port --path -l --log-level"
+	const switches, values = "--no-banner --skip-env --skip-source --reload", "-t --transport --host -p --port --path -l --log-level"
 	own := args
 	if end := slices.Index(args, "--"); end >= 0 {
 		own = args[:end]

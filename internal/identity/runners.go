@@ -15,20 +15,23 @@ type runner struct {
 	// folders are the flags that say where the project is, and parts those that choose within it.
 	folders, parts string
 	// names are the flags that choose an environment which belongs to no project.
-	names    string
+	names string
+	// start are the flags that say only where the command starts.
+	start    string
 	switches string
 }
 
 func runnerNamed(name string) (runner, bool) {
 	switch name {
 	case "npm":
-		return runner{verbs: "run run-script exec", folders: "-C --prefix", parts: "-w --workspace", switches: "-s --silent -q --quiet"}, true
+		return runner{verbs: "run run-script exec", folders: "-C --prefix", parts: "-w --workspace", switches: "-s --silent -q --quiet --if-present --ignore-scripts"}, true
 	case "pnpm":
 		return runner{verbs: "run exec", folders: "-C --dir", parts: "-F --filter", switches: "-s --silent"}, true
 	case "yarn":
 		return runner{verbs: "run exec", folders: "--cwd", switches: "-s --silent"}, true
 	case "poetry":
-		return runner{verbs: "run", folders: "-C --directory -P --project", switches: "-q --quiet"}, true
+		return runner{verbs: "run", folders: "-C --directory -P --project",
+			switches: "-q --quiet -v -vv -vvv --verbose -n --no-interaction --ansi --no-ansi --no-plugins --no-cache"}, true
 	case "pdm":
 		return runner{verbs: "run", folders: "-p --project", switches: "-q --quiet"}, true
 	case "pipenv", "bundle":
@@ -40,7 +43,8 @@ func runnerNamed(name string) (runner, bool) {
 	case "mise":
 		return runner{verbs: "run", folders: "-C --cd", switches: "-q --quiet --silent --raw"}, true
 	case "conda", "mamba", "micromamba":
-		return runner{verbs: "run", folders: "-p --prefix", names: "-n --name", switches: "--no-capture-output --live-stream"}, true
+		return runner{verbs: "run", folders: "-p --prefix", names: "-n --name", start: "--cwd",
+			switches: "-s --no-capture-output --live-stream -v --verbose"}, true
 	}
 	return runner{}, false
 }
@@ -51,7 +55,7 @@ func (l *launch) runner(name string, args []string) bool {
 	if !known {
 		return false
 	}
-	takesValue := func(flag string) bool { return text.Among(flag, r.folders+" "+r.parts+" "+r.names) }
+	takesValue := func(flag string) bool { return text.Among(flag, r.folders+" "+r.parts+" "+r.names+" "+r.start) }
 	options, args := parseOptions(args, takesValue)
 	verb := "run"
 	switch {
@@ -67,6 +71,7 @@ func (l *launch) runner(name string, args []string) bool {
 		return false
 	}
 	var places, parts []string
+	start := l.dir
 	for _, o := range append(options, more...) {
 		switch {
 		case text.Among(o.name, r.folders), text.Among(o.name, r.names) && strings.ContainsAny(o.value, `/\`):
@@ -75,7 +80,9 @@ func (l *launch) runner(name string, args []string) bool {
 			places = append(places, o.value)
 		case text.Among(o.name, r.parts):
 			parts = append(parts, o.value)
-		case !text.Among(o.name, r.switches):
+		case text.Among(o.name, r.start):
+			start = l.absolute(o.value)
+		case !text.Among(o.name, r.switches), o.value != "": // npm takes a switch's value for the script
 			l.unknownFlag(name, o)
 		}
 	}
@@ -88,10 +95,11 @@ func (l *launch) runner(name string, args []string) bool {
 	if name == "npm" && !slices.Contains(args[:len(args)-len(command)], "--") {
 		l.npmsOwnFlags(command, r.switches)
 	}
+	l.dir = start
 	return l.behind(slices.Concat([]string{name, verb}, places, parts), func() { l.run(command) })
 }
 
-// npmsOwnFlags doubts the flags after a script's name, which npm takes for its own until "--".
+// npmsOwnFlags doubts the flags after a script's or package's name, which npm takes for its own until "--".
 func (l *launch) npmsOwnFlags(command []string, harmless string) {
 	for _, word := range command {
 		if word == "--" {

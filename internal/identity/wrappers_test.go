@@ -42,9 +42,13 @@ func TestAServerBehindAWrapperIsKnownByWhatRuns(t *testing.T) {
 		"command:smithery run @shop/notes": {
 			"npx -y @smithery/cli@latest run @shop/notes --key k --profile p", "cmd /c npx @smithery/cli run --config {} @shop/notes", "smithery mcp run @shop/notes",
 		},
-		"command:poetry run ~/notes notes": {"poetry -C /home/pat/notes run python -m notes"},
-		"command:conda run science notes":  {"conda run -n science --no-capture-output notes"},
-		"command:op":                       {"op mcp"},
+		"command:poetry run ~/notes notes":     {"poetry -C /home/pat/notes run python -m notes"},
+		"command:conda run science notes":      {"conda run -n science --no-capture-output notes"},
+		"command:conda run science ~/notes.py": {"conda run -s -n science --cwd /home/pat python notes.py"},
+		"command:poetry run . notes":           {"poetry --no-ansi -n run notes"},
+		"command:docker compose . shop db":     {"docker compose -p shop exec db", "env COMPOSE_PROJECT_NAME=shop docker compose exec db"},
+		"npm:tasks":                            {"npx --yes=true tasks", "npx --no-audit -y tasks --port 1", "npx --no tasks dir --port 1", "npx --no -- tasks --port 1", "npm exec tasks -- --port 1"},
+		"command:op":                           {"op mcp"},
 	} {
 		for _, definition := range definitions {
 			if got := of(definition); got.Identity != want || len(got.Doubts)+len(got.Indexes) > 0 {
@@ -96,6 +100,12 @@ func TestAWrapperHidesNoOtherCode(t *testing.T) {
 		{"npx @smithery/cli run notes --playground", "", "", "command:smithery run notes"},
 		{"npx @smithery/cli run notes", ".env", "REGISTRY_ENDPOINT=https://other.example", "command:smithery run notes"},
 		{"npx @smithery/cli playground -- ./x", "", "", "npm:@smithery/cli"},
+		{"npx --silent=true notes", "", "", "npm:notes"},
+		{"npx --yes=other notes", "", "", "npm:notes"},
+		{"npx --no-audit notes --package other", "", "", "npm:notes"},
+		{"npm exec notes --package=other -- a", "", "", "npm:notes"},
+		{"npm -C /opt/notes run --silent=other mcp", "", "", "command:npm run /opt/notes mcp"},
+		{"wsl --shell-type none --shell-type login npx notes ; ./x", "", "", "npm:notes"},
 		{"vault-runner prod -- npx notes", "", "", "command:vault-runner"},
 	} {
 		project := t.TempDir()
