@@ -90,31 +90,36 @@ func (Agent) Express(v *host.View, level call.Scope) agent.Expresser {
 	}
 }
 
-// serverOf returns the server's part of an entry, without letter case.
-func serverOf(entry string) string {
-	server, _, _ := strings.Cut(entry, ":")
-	return strings.Map(call.Glob{}.Spelling.Fold, server)
+// subjectOf returns, without letter case, the tool that an entry names, or the server if its tool is a pattern.
+func subjectOf(entry string) string {
+	if strings.ContainsAny(entry, "*?") {
+		entry, _, _ = strings.Cut(entry, ":")
+	}
+	return strings.Map(call.Glob{}.Spelling.Fold, entry)
 }
 
 // Judge implements agent.Ruler. The CLI's two files are taken to add up, as the editor's do.
 func (a Agent) Judge(v *host.View) agent.Judge {
 	files := agent.ReadSettings(v, a.RuleFiles(v)...)
-	lists := agent.ReadLists(files[2:], func(entry string) string { return serverOf(strings.TrimPrefix(entry, "Mcp(")) })
+	lists := agent.ReadLists(files[2:], func(entry string) string {
+		return subjectOf(strings.TrimSuffix(strings.TrimPrefix(entry, "Mcp("), ")"))
+	})
 	var allowlists [2]agent.Index[string]
 	for n := range allowlists {
-		allowlists[n] = agent.NewIndex(rawjson.Strings(files[n].Top.Get("mcpAllowlist")), serverOf)
+		allowlists[n] = agent.NewIndex(rawjson.Strings(files[n].Top.Get("mcpAllowlist")), subjectOf)
 	}
 	return func(server *call.Definition, tool string, _ bool) []agent.Ruling {
 		covers := func(glob call.Glob, entry string) bool {
 			serverPattern, toolPattern, ok := strings.Cut(entry, ":")
 			return ok && glob.Match(serverPattern, server.Name) && glob.Match(toolPattern, tool)
 		}
+		subjects := []string{subjectOf(server.Name), subjectOf(server.Name + ":" + tool)}
 		editor := agent.Unlisted(false, "", "")
 		if !files[0].Top.Has("mcpAllowlist") && !files[1].Top.Has("mcpAllowlist") {
 			editor.Entry = "unless the list or the mode in Cursor's own settings lets it run"
 		}
 		for n, f := range files[:2] {
-			entries := allowlists[n].About(serverOf(server.Name))
+			entries := allowlists[n].About(subjects...)
 			if i := slices.IndexFunc(entries, func(entry string) bool { return covers(call.Glob{Fold: true}, entry) }); i >= 0 {
 				editor = agent.Listed(agent.Runs, f.File, entries[i])
 			}
@@ -123,7 +128,7 @@ func (a Agent) Judge(v *host.View) agent.Judge {
 		cli, listed := lists.First(func(entry string) bool {
 			name, ok := strings.CutPrefix(entry, "Mcp(")
 			return ok && covers(call.Glob{}, strings.TrimSuffix(name, ")"))
-		}, serverOf(server.Name))
+		}, subjects...)
 		switch {
 		case listed:
 		case editor.Effect == agent.Runs: // the CLI reads the editor's allowlist too

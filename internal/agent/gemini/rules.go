@@ -139,6 +139,14 @@ func readRules(v *host.View, level call.Scope) (rules []nativeRule) {
 
 func (r nativeRule) server() string { return r.String("mcpName") }
 
+// subject is the server, or the server and the tool if the rule names just one.
+func (r nativeRule) subject() string {
+	if tool := r.String("toolName"); r.server() != "" && tool != "" && tool != "*" {
+		return r.server() + "/" + tool
+	}
+	return r.server()
+}
+
 // covers reports whether the rule names the tool, or with "" may name any tool of the server.
 func (r nativeRule) covers(server, tool string) bool {
 	named := r.server()
@@ -165,7 +173,7 @@ func (r nativeRule) always(readOnly bool) bool {
 
 // Judge implements agent.Ruler.
 func (Agent) Judge(v *host.View) agent.Judge {
-	rules := agent.NewIndex(append(readRules(v, call.ScopeManaged), readRules(v, call.ScopeUser)...), nativeRule.server)
+	rules := agent.NewIndex(append(readRules(v, call.ScopeManaged), readRules(v, call.ScopeUser)...), nativeRule.subject)
 	return func(server *call.Definition, tool string, readOnly bool) []agent.Ruling {
 		entry := rawjson.Members(server.Raw)
 		if slices.Contains(rawjson.Strings(entry.Get("excludeTools")), tool) {
@@ -178,7 +186,7 @@ func (Agent) Judge(v *host.View) agent.Judge {
 		if entry.True("trust") {
 			ruling, priority = agent.Listed(agent.Runs, server.Source, "trust"), trusted
 		}
-		for _, r := range rules.About(server.Name) {
+		for _, r := range rules.About(server.Name, server.Name+"/"+tool) {
 			if r.priority > priority && r.covers(server.Name, tool) && r.always(readOnly) {
 				ruling, priority = agent.Listed(r.effect, r.file, "rule "+strconv.Itoa(r.number)), r.priority
 			}
