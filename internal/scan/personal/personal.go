@@ -5,7 +5,12 @@
 // is reported when its punctuation is distinctive, or when a label says what it is.
 package personal
 
-import "toolgate/internal/call"
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"toolgate/internal/call"
+)
 
 // Find calls emit for each piece of personal data in text, which may hold JSON whose escapes are
 // undone: its members' names are labels. Find does not allocate and takes time linear in the text.
@@ -51,8 +56,18 @@ func (m match) kind() call.Kind {
 
 // nextAnchor returns the offset of the next digit or at sign: every finding holds one.
 func nextAnchor(text []byte, i int) int {
+	const ones = 0x0101010101010101
+	for ; i+8 <= len(text); i += 8 {
+		chunk := binary.LittleEndian.Uint64(text[i:])
+		// A byte's top bit stays clear if it is a digit, or an at sign.
+		low := chunk & (0x7F * ones)
+		others := ((low^'0'*ones)+(0x80-10)*ones)&((low^'@'*ones)+0x7F*ones) | chunk
+		if anchors := ^others & (0x80 * ones); anchors != 0 {
+			return i + bits.TrailingZeros64(anchors)/8
+		}
+	}
 	for ; i < len(text); i++ {
-		if c := text[i]; c-'0' <= '@'-'0' && (c <= '9' || c == '@') {
+		if c := text[i]; c-'0' <= 9 || c == '@' {
 			break
 		}
 	}
