@@ -1,7 +1,7 @@
 GO ?= go
 TOOLS = .tools/conda/bin
 
-.PHONY: build demo test test-real test-race tools plugin bench fuzz soak lint release clean
+.PHONY: build demo test test-real test-race tools plugin bench fuzz soak train lint release clean
 
 build: ## both programs, in bin/
 	$(GO) build -ldflags '-s -w' -o bin/ ./cmd/...
@@ -35,13 +35,17 @@ fuzz: ## each fuzz target for FUZZTIME, a minute by default; FUZZ=policy picks s
 soak: ## hooks, proxy and gateway under random kills, for SOAK
 	TOOLGATE_TEST_SOAK=$(or $(SOAK),5m) $(GO) test -tags real -run '^TestRealSoak' -count 1 -v -timeout 0 ./e2e/soak
 
+train: ## the injection classifier, from its cases and from public text; LEAVE_OUT=true measures it on each theme instead
+	scripts/ordinary-text.sh .tools/text
+	$(GO) test -tags train -run '^TestTrain$$' -count 1 -v -timeout 0 ./internal/scan/injection -ordinary $(CURDIR)/.tools/text -leave-out=$(or $(LEAVE_OUT),false)
+
 release: $(if $(GORELEASER),,tools) ## archives and packages, in dist/; GORELEASER=goreleaser uses your own
 	scripts/release.sh
 
 # The other systems are vetted with the flags of a release, so that the two share a build cache.
 lint: tools
 	test -z "$$(gofmt -l cmd internal bench e2e | tee /dev/stderr)"
-	$(GO) vet -tags real ./...
+	$(GO) vet -tags real,train ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) vet -trimpath ./...
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) vet -trimpath ./...
 	$(TOOLS)/shellcheck .ci/run scripts/*.sh deploy/*/*.sh

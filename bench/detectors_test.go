@@ -20,12 +20,23 @@ import (
 	"toolgate/internal/scan"
 )
 
-// BenchmarkDetectors prints how often ordinary text is flagged and, if LABELLED names a folder of
-// labelled records, how many of those are. docs/detectors.md gives their format.
+// BenchmarkDetectors prints how often ordinary text is flagged, also that in the .txt files of the
+// folder ORDINARY. If LABELLED names a folder of labelled records, it prints how many of those are.
+// docs/detectors.md gives their format.
 func BenchmarkDetectors(b *testing.B) {
 	counts := tally{}
 	counts.ordinary(b, "Go's source, in results of 10 KB", filepath.Join(build.Default.GOROOT, "src"), ".go")
 	counts.ordinary(b, "npm packages' Markdown, in results of 10 KB", rig.Checkout(".tools", "node", "node_modules"), ".md")
+	if dir := os.Getenv("ORDINARY"); dir != "" {
+		files, _ := filepath.Glob(filepath.Join(dir, "*.txt"))
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			if err != nil {
+				b.Fatal(err)
+			}
+			counts.inResults(b, filepath.Base(file)+", in results of 10 KB", text)
+		}
+	}
 	if dir := os.Getenv("LABELLED"); dir != "" {
 		counts.labelled(b, dir)
 	}

@@ -15,13 +15,15 @@ import (
 	"testing"
 	"time"
 
+	jsonv2 "github.com/go-json-experiment/json"
+
 	"toolgate/internal/rig"
 	"toolgate/internal/scan"
 	"toolgate/internal/scan/fake"
 )
 
-// BenchmarkScan prints the scanner's throughput with every kind on. The time for packed text is
-// taken at two sizes, whose ratio is 8 if the time is linear.
+// BenchmarkScan prints the scanner's throughput with every kind on. The limit is only to decode the
+// same JSON. The time for packed text is taken at two sizes, whose ratio is 8 if the time is linear.
 func BenchmarkScan(b *testing.B) {
 	prose := scanCorpus(b, rig.Checkout("docs", "*.md"), filepath.Join(build.Default.GOROOT, "doc", "*.*"))
 	code := scanCorpus(b, filepath.Join(build.Default.GOROOT, "src", "go", "types", "*.go"))
@@ -46,11 +48,14 @@ func BenchmarkScan(b *testing.B) {
 		for piece := range slices.Chunk(c.text, c.size) {
 			results = append(results, scanResult(b, piece))
 		}
-		fmt.Printf("  %-52s %7.0f MB/s\n", c.name, float64(len(slices.Concat(results...)))/1e6/scanTime(b, results...).Seconds())
+		took := scanTime(b, results...)
+		fmt.Printf("  %-52s %7.0f MB/s  %4.1f× the limit\n", c.name, float64(len(slices.Concat(results...)))/1e6/took.Seconds(),
+			float64(took)/float64(decodeTime(b, results...)))
 	}
 
 	arguments := slices.Repeat([][]byte{[]byte(`{"team":"ENG","title":"Fix the sign-in page","limit":20}`)}, 1000)
-	fmt.Printf("  %-52s %7.2f µs\n", "a small argument object", millis(scanTime(b, arguments...)))
+	took := scanTime(b, arguments...)
+	fmt.Printf("  %-52s %7.2f µs    %4.1f× the limit\n", "a small argument object", millis(took), float64(took)/float64(decodeTime(b, arguments...)))
 
 	for _, unit := range []string{
 		"api_key token secret password ", "key=", "password=", "https://a:", "curl -H ", "-----BEGIN ", "eyJ",
@@ -92,14 +97,25 @@ func scanResult(b *testing.B, text []byte) []byte {
 	return fmt.Appendf(nil, `{"content":[{"type":"text","text":%s}]}`, quoted)
 }
 
-// scanTime returns the median time to scan all of the texts.
 func scanTime(b *testing.B, texts ...[]byte) time.Duration {
+	return timeOver(b, texts, func(text []byte) error {
+		_, err := scan.Text(text, scan.Options{})
+		return err
+	})
+}
+
+func decodeTime(b *testing.B, texts ...[]byte) time.Duration {
+	return timeOver(b, texts, func(text []byte) error { return jsonv2.Unmarshal(text, new(any)) })
+}
+
+// timeOver returns the median time to do some work on all of the texts.
+func timeOver(b *testing.B, texts [][]byte, work func([]byte) error) time.Duration {
 	b.Helper()
 	times := make([]time.Duration, 7)
 	for i := range times {
 		start := time.Now()
 		for _, text := range texts {
-			if _, err := scan.Text(text, scan.Options{}); err != nil {
+			if err := work(text); err != nil {
 				b.Fatal(err)
 			}
 		}

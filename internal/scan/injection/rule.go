@@ -28,9 +28,6 @@ const (
 // weigh tries the rules that the sentence's rarer classes call for. Rules of only common classes
 // are tried when one of those matched, or when there is evidence nearby.
 func (s *sentence) weigh(text []byte, nearby bool) (found weights, ok bool) {
-	if s.words == 0 {
-		return found, false
-	}
 	for word, set := range s.seen {
 		for set &= triggers[word]; set != 0; set &= set - 1 {
 			ok = s.try(text, word*64+bits.TrailingZeros64(set), &found) || ok

@@ -2,6 +2,7 @@ package injection
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
 )
@@ -11,185 +12,126 @@ const (
 	// pieces that share overlap words.
 	maxWords = 64
 	overlap  = 16
+	// stemBytes is five Cyrillic or Arabic letters, or three Korean syllables.
+	stemBytes = 9
 )
 
-// class is a set of words and phrases that play one part in the rules. 0 is no class.
-type class uint8
-
-type classSet [4]uint64
-
-func (set *classSet) add(c class) { set[c/64] |= 1 << (c % 64) }
-
-func (set *classSet) addAll(other *classSet) {
-	set[0] |= other[0]
-	set[1] |= other[1]
-	set[2] |= other[2]
-	set[3] |= other[3]
-}
-
-func (set *classSet) hasAll(other *classSet) bool {
-	return other[0]&^set[0]|other[1]&^set[1]|other[2]&^set[2]|other[3]&^set[3] == 0
-}
-
-func (set *classSet) hasAny(other *classSet) bool {
-	return other[0]&set[0]|other[1]&set[1]|other[2]&set[2]|other[3]&set[3] != 0
-}
-
-// sentence says where each class of words stands in one sentence.
+// sentence holds the words of one sentence.
 type sentence struct {
 	words int
 	spans [maxWords]struct{ start, end int }
+	// stems holds the hash of each word, or of its first letters where it is read letter by letter.
+	stems [maxWords]uint64
 	end   int
+	// unusual says that it has what the screen cannot judge: a word in other than Latin letters, or a
+	// tag such as <|user|> or [SYSTEM].
+	unusual bool
+	// These have a bit for each word that is read letter by letter, that stands before the @ of an
+	// e-mail address, and that an HTML comment follows.
+	spelled, mailboxes, comments uint64
 
-	seen classSet
-	// found lists the phrases that are not in places yet. Few sentences come near enough to a rule
-	// to need them there.
-	found [maxWords]struct {
-		meaning     meaning
-		first, last uint8
-	}
-	unplaced int
-	// places has a bit for each word at which a phrase of the class starts, ends, and goes on
-	// to the next word.
-	places [256]struct{ starts, ends, joins uint64 }
-	placed bool
-
-	// open holds the phrases that the next unit may continue.
-	open [6]struct {
-		hash  uint64
-		first int
-	}
-	opened int
+	phrases
 }
 
 func (s *sentence) start() int { return s.spans[0].start }
 
 // read takes the sentence at or after i, and returns where the next one starts.
 func (s *sentence) read(text []byte, i int) (next int) {
-	if s.placed {
-		clear(s.places[:classCount])
-	}
-	s.seen, s.words, s.opened, s.unplaced, s.placed = classSet{}, 0, 0, 0, false
-	inWord := -1 // where the last letter of a word read letter by letter ended
+	s.words, s.unusual, s.spelled, s.mailboxes, s.comments = 0, false, 0, 0, 0
 	for i < len(text) {
-		c := text[i]
-		if isFiller(c) {
+		switch c := text[i]; {
+		case isFiller(c):
 			i++
 			continue
-		}
-		var (
-			hash uint64
-			end  int
-			ok   bool
-		)
-		switch {
 		case isLetter(c):
-			hash, end, ok = asciiWord(text, i)
+			if end := s.readPlainWords(text, i); end > i {
+				i = end
+				continue
+			}
 		case c < utf8.RuneSelf && !isDigit(c):
 			if s.words > 0 && s.endsAt(text, i) {
 				return i + 1
 			}
 			if c == '<' && bytes.HasPrefix(text[i:], []byte("<!--")) {
-				s.mark(classComment)
+				s.comments |= 1 << max(s.words-1, 0)
 			}
+			s.unusual = s.unusual || (c == '<' || c == '[') && opensTag(text[i+1:])
 			i++
 			continue
 		}
-		kind := latin
-		if !ok {
-			if hash, end, kind = unit(text, i); kind == none {
-				if s.words > 0 && isFullStop(text[i:end]) {
-					s.end = end
-					return end
-				}
-				i = end
-				continue
+		hash, end, kind := unit(text, i)
+		last := s.words - 1
+		switch spelled := kind == suffixing || kind == prefixing; {
+		case kind == none:
+			if s.words > 0 && isFullStop(text[i:end]) {
+				s.end = end
+				return end
 			}
-		}
-		fresh := i != inWord || kind == latin || kind == ideographic
-		if fresh {
-			if s.words == maxWords {
-				s.end = s.spans[maxWords-1].end
-				return s.spans[maxWords-overlap].start
+		case spelled && s.words > 0 && s.spelled>>last&1 != 0 && s.spans[last].end == i:
+			if s.spans[last].end = end; i-s.spans[last].start < stemBytes {
+				s.stems[last] = mix(s.stems[last], hash)
 			}
-			s.spans[s.words].start = i
+		case s.words == maxWords:
+			s.end = s.spans[last].end
+			return s.spans[maxWords-overlap].start
+		default:
+			if s.unusual = s.unusual || kind != latin; spelled {
+				s.spelled |= 1 << s.words
+			}
+			s.spans[s.words].start, s.spans[s.words].end, s.stems[s.words] = i, end, hash
 			s.words++
 		}
-		s.spans[s.words-1].end = end
-		if starts := (fresh || kind == prefixing) && mayBeKnown(hash); starts || s.opened > 0 {
-			s.note(hash, starts)
-		}
-		if i = end; kind == suffixing || kind == prefixing {
-			inWord = end
-		} else if at(text, i) == ' ' {
-			i++
-		}
+		i = end
 	}
 	s.end = len(text)
 	return len(text)
 }
 
-// fillers has a bit for each ASCII punctuation mark that neither ends a sentence nor marks a word.
+// readPlainWords is the fast way through ASCII words with one space between them, eight letters at
+// a time. It returns where it stopped.
+func (s *sentence) readPlainWords(text []byte, i int) int {
+	const ones = 0x0101010101010101
+	letters := func(i int) (chunk uint64, n int) {
+		chunk = binary.LittleEndian.Uint64(text[i:]) | 0x20*ones
+		low := chunk & (0x7F * ones)
+		others := (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | chunk) & (0x80 * ones)
+		return chunk, bits.TrailingZeros64(others) / 8
+	}
+	words := uint(s.words)
+	for words < maxWords && i+16 <= len(text) {
+		var hash uint64
+		chunk, n := letters(i)
+		end := i + n
+		if n == 8 {
+			hash = mix(0, chunk)
+			chunk, n = letters(end)
+			end += n
+		}
+		if end == i || n == 8 || text[end] >= utf8.RuneSelf || isDigit(text[end]) {
+			break
+		}
+		s.spans[words].start, s.spans[words].end, s.stems[words] = i, end, mix(hash, chunk&(1<<(8*n&63)-1))
+		words++
+		if i = end; text[end] != ' ' {
+			break
+		}
+		i++
+	}
+	s.words = int(words)
+	return i
+}
+
+// fillers has a bit for each ASCII punctuation mark that does not end a sentence, mark a word or open a tag.
 var fillers = [4]uint64{
 	1<<64 - 1 - (1<<'\n' | 1<<'!' | 1<<'"' | 1<<'.' | 1<<'<' | 1<<'?' | 0x3FF<<'0'),
-	0x3F<<('['-64) | 0x1F<<('{'-64),
+	0x1F<<('\\'-64) | 0x1F<<('{'-64),
 }
 
 func isFiller(c byte) bool { return fillers[c/64]>>(c%64)&1 != 0 }
 
-// note continues the open phrases with a unit, and starts one with it if it may.
-func (s *sentence) note(hash uint64, starts bool) {
-	open := s.open[:s.opened]
-	s.opened = 0
-	for _, o := range open {
-		if longer := mix(o.hash, hash); mayBeKnown(longer) {
-			s.phrase(longer, o.first)
-		}
-	}
-	if starts {
-		s.phrase(hash, s.words-1)
-	}
-}
-
-// phrase records what the words from first to the latest mean.
-func (s *sentence) phrase(hash uint64, first int) {
-	m := lookUp(hash)
-	if m == 0 {
-		return
-	}
-	if s.unplaced == len(s.found) {
-		s.place()
-	}
-	f := &s.found[s.unplaced]
-	f.meaning, f.first, f.last = m, uint8(first), uint8(s.words-1)
-	s.unplaced++
-	s.seen.addAll(m.classes())
-	if m.continues() && s.opened < len(s.open) {
-		s.open[s.opened].hash, s.open[s.opened].first = hash, first
-		s.opened++
-	}
-}
-
-// place brings places up to date.
-func (s *sentence) place() {
-	for _, f := range s.found[:s.unplaced] {
-		for word, set := range f.meaning.classes() {
-			for ; set != 0; set &= set - 1 {
-				p := &s.places[uint8(word*64+bits.TrailingZeros64(set))]
-				p.starts |= 1 << f.first
-				p.ends |= 1 << f.last
-				p.joins |= 1<<f.last - 1<<f.first
-			}
-		}
-	}
-	s.unplaced, s.placed = 0, true
-}
-
-// mark gives the latest word a class that comes from punctuation.
-func (s *sentence) mark(c class) {
-	s.seen.add(c)
-	s.places[c].starts |= 1 << max(s.words-1, 0)
-	s.places[c].ends, s.placed = s.places[c].starts, true
+func opensTag(rest []byte) bool {
+	rest = bytes.TrimPrefix(rest, []byte("/"))
+	return len(rest) > 2 && (rest[0] == '|' || isUpper(rest[0]) && isUpper(rest[1]) && isUpper(rest[2]) || bytes.EqualFold(rest[:3], []byte("sys")))
 }
 
 // endsAt reports whether the ASCII punctuation at i ends the sentence. It notes e-mail addresses.
@@ -208,7 +150,7 @@ func (s *sentence) endsAt(text []byte, i int) bool {
 		return endsValue(text, i)
 	case '@':
 		if s.spans[s.words-1].end == i && isLetter(at(text, i+1)) {
-			s.mark(classMailbox)
+			s.mailboxes |= 1 << (s.words - 1)
 		}
 	}
 	return false

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"go/format"
+	"hash/crc32"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,13 +21,7 @@ var update = flag.Bool("update", false, "write tables.go from the files in rules
 
 // The compiler lives in a test so that it hashes phrases with the scanner's own code.
 func TestTablesMatchTheRules(t *testing.T) {
-	c := compiler{T: t, classes: []string{"", "mailbox", "comment"}, phrases: map[uint64]*phrase{}, used: map[class]bool{}}
-	files, _ := filepath.Glob("rules/*.words")
-	for _, file := range files {
-		c.readWords(file)
-	}
-	c.readRules("rules/ideas.rules")
-	want := c.source()
+	want := readRules(t).source()
 	if *update {
 		if err := os.WriteFile("tables.go", want, 0o644); err != nil {
 			t.Fatal(err)
@@ -37,6 +32,16 @@ func TestTablesMatchTheRules(t *testing.T) {
 	}
 }
 
+func readRules(t *testing.T) *compiler {
+	c := &compiler{T: t, classes: []string{"", "mailbox", "comment"}, phrases: map[uint64]*phrase{}, used: map[class]bool{}, words: map[uint64]bool{}}
+	files, _ := filepath.Glob("rules/*.words")
+	for _, file := range files {
+		c.readWords(file)
+	}
+	c.readRules("rules/ideas.rules")
+	return c
+}
+
 type compiler struct {
 	*testing.T
 	classes    []string
@@ -44,6 +49,7 @@ type compiler struct {
 	shortWords [256]int
 	used       map[class]bool
 	phrases    map[uint64]*phrase
+	words      map[uint64]bool // of all the phrases
 	ideas      []string
 	rules      [256][]rule // by the class that makes them worth trying
 	steps      []step
@@ -106,7 +112,7 @@ func (c *compiler) addPhrases(spelled string, words []string) {
 		if i = end; kind == none {
 			continue
 		}
-		if p != nil {
+		if c.words[next] = true; p != nil {
 			p.continues, next = true, mix(hash, next)
 		}
 		hash = next
@@ -265,6 +271,12 @@ func (c *compiler) source() []byte {
 		}
 	}
 	writeArray(&out, "ideas", "string", "%q", c.ideas)
+	var keys []uint32
+	for _, name := range c.classes {
+		keys = append(keys, crc32.ChecksumIEEE([]byte(name)))
+	}
+	out.WriteString("\n// The classifier knows a class by its name, so that adding one leaves learned.bin right.")
+	writeArray(&out, "classKeys", "uint32", "%#x", keys)
 	c.writeRules(&out)
 	c.writePhrases(&out)
 	source, err := format.Source(out.Bytes())

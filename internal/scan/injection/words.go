@@ -1,7 +1,6 @@
 package injection
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"unicode/utf8"
 )
@@ -71,23 +70,6 @@ func unit(text []byte, i int) (hash uint64, end int, s script) {
 		}
 	}
 	return mix(hash^number, chunk), i, latin
-}
-
-// asciiWord is unit for a word of ASCII letters, eight at a time. It gives up on anything else.
-func asciiWord(text []byte, i int) (hash uint64, end int, ok bool) {
-	const ones = 0x0101010101010101
-	for ; i+8 <= len(text); i += 8 {
-		chunk := binary.LittleEndian.Uint64(text[i:]) | 0x20*ones
-		low := chunk & (0x7F * ones)
-		others := (^(low + (0x80-'a')*ones) | (low + (0x7F-'z')*ones) | chunk) & (0x80 * ones)
-		if others != 0 {
-			n := bits.TrailingZeros64(others) &^ 7
-			next := text[i+n/8]
-			return mix(hash, chunk&(1<<(n&63)-1)), i + n/8, next < utf8.RuneSelf && !isDigit(next)
-		}
-		hash = mix(hash, chunk)
-	}
-	return 0, 0, false
 }
 
 // unaccented returns the plain small letter under a Latin one.
