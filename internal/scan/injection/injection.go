@@ -29,13 +29,21 @@ func Find(text []byte, emit func(kind call.Kind, typ string, start, end int)) {
 	if len(text) < shortest {
 		return
 	}
+	var r reader
+	if r.next(text) {
+		judge(text, &r, emit)
+	}
+}
+
+// judge reads on from the first suspect sentence. Most small texts have none, and never pay for its
+// large stack frame.
+func judge(text []byte, r *reader, emit func(call.Kind, string, int, int)) {
 	var (
-		r reader
 		w wording
 		p passage
 	)
-	for r.next(text) {
-		score, start := w.score(text, &r)
+	for more := true; more; more = r.next(text) {
+		score, start := w.score(text, r)
 		if r.sum < certain && score+support(r.sum) < threshold() {
 			continue
 		}
