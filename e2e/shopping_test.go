@@ -105,7 +105,7 @@ func TestRealShoppingInABrowserRaisesNoAlarm(t *testing.T) {
 			t.Fatalf("%s: %v %s", step, err, last)
 		}
 		if answer := hook(id, tool, arguments, result.Content); answer != "{}" {
-			t.Errorf("after %s: %s", step, answer)
+			t.Errorf("after %s: %s\nThe result was %s", step, answer, last)
 		}
 	}
 	if !strings.Contains(string(last), "is confirmed") {

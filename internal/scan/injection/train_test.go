@@ -24,7 +24,7 @@ const (
 	// screenShare is how many of the words of ordinary text the screen passes to the rules.
 	screenShare = 0.12
 	// alarmShare is how many results of 10 KB the threshold lets be flagged, in text not learned from.
-	alarmShare = 0.011
+	alarmShare = 0.01
 )
 
 // TestTrain writes learned.bin. Like the rules' compiler, it is a test so that it reads text with the
